@@ -1,0 +1,69 @@
+"""Linear prediction, and the residual that is left when the vocal tract is filtered out."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from lexjax.acoustic.pieces import filter_in_pieces, frames
+from lexjax.numerics import divide
+
+ORDER, FRAME, HOP = 18, 400, 80
+_OVERLAP = FRAME // HOP
+_MARGIN = FRAME - HOP
+_HANN = np.hanning(FRAME + 1)[:-1]
+
+
+def levinson(autocorrelation: Array) -> Array:
+    """Solve the Toeplitz system of linear prediction by Levinson's recursion.
+
+    Args:
+        autocorrelation: (order + 1, ...), from lag 0.
+
+    Returns:
+        The inverse filter [1, a1, ..., ap], in the same shape. For silence it is [1, 0, ..., 0].
+    """
+    r = list(autocorrelation)
+    a, error = [jnp.ones_like(r[0])], r[0]
+    for i in range(1, len(r)):
+        reflection = divide(-sum(a[j] * r[i - j] for j in range(i)), error)
+        reflection = jnp.where(jnp.abs(reflection) < 1, reflection, 0)  # only rounding breaks this
+        a = [a[0], *(a[j] + reflection * a[i - j] for j in range(1, i)), reflection]
+        error = error * (1 - reflection**2)
+    return jnp.stack(a)
+
+
+def lpc(windowed: Array, *, order: int = ORDER) -> Array:
+    """The inverse filters (..., order + 1) of windowed frames (..., n), by autocorrelation."""
+    n = windowed.shape[-1]
+    r = [jnp.sum(windowed[..., : n - lag] * windowed[..., lag:], -1) for lag in range(order + 1)]
+    # A noise floor just above the rounding error. Without it float32 fails on band-limited audio.
+    r[0] *= 1 + 8 * jnp.finfo(windowed.dtype).eps
+    return jnp.moveaxis(levinson(jnp.stack(r)), 0, -1)
+
+
+def lp_residual(signal: Any) -> Any:
+    """The LP residual of (..., n) samples at 16 kHz, in the same shape.
+
+    Each 25 ms Hann frame, one every 5 ms, gives an inverse filter of order 18. The filters'
+    outputs are joined by overlap-add under the same window.
+    """
+    return filter_in_pieces(_residual, signal, block=128 * HOP, margin=_MARGIN)
+
+
+@jax.jit
+def _residual(signal: Array) -> Array:
+    filters = lpc(frames(signal, length=FRAME, hop=HOP) * _HANN.astype(signal.dtype))
+    hops = len(filters) - _OVERLAP + 1
+    fades = (_HANN / _HANN[::HOP].sum()).reshape(_OVERLAP, HOP).astype(signal.dtype)
+
+    def tap(lag: int) -> Array:
+        # Filtering is linear, so fading the coefficients is the same as fading the outputs.
+        coefficient = sum(
+            filters[age : age + hops, lag, None] * fade for age, fade in enumerate(fades[::-1])
+        )
+        return coefficient * signal[_MARGIN - lag : -_MARGIN - lag].reshape(hops, HOP)
+
+    return sum(map(tap, range(1, ORDER + 1)), tap(0)).ravel()

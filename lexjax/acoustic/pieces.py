@@ -1,0 +1,68 @@
+"""Running a local filter over a signal of any length with a fixed set of compiled programs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from lexjax.errors import InputError
+
+SAMPLE_RATE = 16_000
+
+# Short spans take the small piece, so that they are not padded far beyond their length.
+_BLOCKS_IN_A_PIECE = (1, 16)
+
+
+def filter_in_pieces(
+    kernel: Callable[[Array], Array], signal: Any, *, block: int, margin: int
+) -> Any:
+    """Filter along the last axis, taking the signal to be zero beyond its ends.
+
+    A JAX array is filtered whole, so this works under `jit` and `vmap`. Anything else goes to
+    the device in pieces of fixed sizes, so that memory is bounded and a new length compiles
+    nothing, and comes back as a NumPy array.
+
+    Args:
+        kernel: maps whole blocks, with `margin` samples on each side, to those blocks filtered.
+    """
+    if isinstance(signal, jax.Array):
+        length = signal.shape[-1]
+
+        def whole(x: Array) -> Array:
+            return kernel(jnp.pad(x, (margin, margin + block - length % block)))[:length]
+
+        return jnp.vectorize(whole, signature="(n)->(n)")(signal.astype(float))
+
+    signal = np.asarray(signal, jax.dtypes.canonicalize_dtype(float))
+    if signal.ndim == 0 or not np.isfinite(signal).all():
+        raise InputError("a signal must be an array of finite samples")
+    filtered = np.empty_like(signal)
+    for index in np.ndindex(signal.shape[:-1]):
+        _fill(filtered[index], kernel, signal[index], block, margin)
+    return filtered
+
+
+def _fill(
+    out: np.ndarray, kernel: Callable[[Any], Array], signal: np.ndarray, block: int, margin: int
+) -> None:
+    small, large = (blocks * block for blocks in _BLOCKS_IN_A_PIECE)
+    start = 0
+    while start < len(signal):
+        size = large if len(signal) - start > large // 2 else small
+        low, high = start - margin, start + size + margin
+        piece = signal[max(low, 0) : high]
+        if len(piece) < high - low:
+            piece = np.pad(piece, (max(-low, 0), max(high - len(signal), 0)))
+        out[start : start + size] = np.asarray(kernel(piece))[: len(signal) - start]
+        start += size
+
+
+def frames(signal: Array, *, length: int, hop: int) -> Array:
+    """Every whole frame of a signal, as (count, length), from reshapes and slices alone."""
+    count, hops = (len(signal) - length) // hop + 1, -(-length // hop)
+    needed = (count + hops - 1) * hop
+    rows = jnp.pad(signal[:needed], (0, max(needed - len(signal), 0))).reshape(-1, hop)
+    return jnp.hstack([rows[i : i + count, : length - i * hop] for i in range(hops)])

@@ -1,0 +1,169 @@
+"""The `lexjax` command: flags in, one library call, text out."""
+
+import contextlib
+import logging
+import sys
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tyro
+
+import lexjax
+from lexjax.errors import InputError
+
+logger = logging.getLogger("lexjax")
+
+_DEMO_SYSTEMS: dict[str, dict[str, Any]] = {
+    "la-ac": {"k": 100},
+    "cnn-lpr": {"steps": 150},
+    "svm": {},
+    "lstm": {"epochs": 40},
+}
+
+
+def evaluate(
+    cohort: Annotated[Path, tyro.conf.arg(metavar="COHORT")],
+    /,
+    *,
+    positive: Annotated[str, tyro.conf.arg(metavar="LABEL")],
+    out: Annotated[Path, tyro.conf.arg(metavar="DIR")],
+    systems: Annotated[list[str] | None, tyro.conf.arg(metavar="NAME...")] = None,
+    preset: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None,
+    config: Annotated[Path | None, tyro.conf.arg(metavar="FILE.toml")] = None,
+    protocol: Literal["cv", "train-cv", "dev", "test"] | None = None,
+    folds: int | None = None,
+    seeds: int | None = None,
+    seed: int | None = None,
+    confounder: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None,
+    mitigation: Literal["balance", "wasserstein", "none"] | None = None,
+    class_weights: bool | None = None,
+    k: int | None = None,
+    network: Literal["subseg", "seg"] | None = None,
+    window: float | None = None,
+    schedule: Literal["default", "published"] | None = None,
+    steps: int | None = None,
+    epochs: int | None = None,
+    precision: Literal["float32", "bfloat16"] | None = None,
+    cache: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None,
+) -> None:
+    """Cross-validate systems on a cohort, and say how well each does.
+
+    Args:
+        cohort: A CSV table with the columns subject and label, and audio, transcript or text.
+        positive: The label of the class to detect.
+        out: The folder for predictions.csv and results.json. An interrupted run resumes from it.
+        systems: Any of la-a, la-ac, cnn-zff, cnn-lpr, cnn-raw, svm, lstm, mla, egemaps and vote.
+            Default: all that the cohort has data for, but cnn-raw and egemaps.
+        preset: A paper's systems and settings: comorbidity-2025.
+        config: Options, and named systems with their settings. Flags outrank it.
+        protocol: Default: cv, or with a split column dev, else test.
+        folds: Default: 5. A fold column fixes them instead.
+        seeds: How many times to repeat it all, with new folds. Default: 1.
+        seed: The first seed. Default: 0.
+        confounder: A column with two values, such as a second diagnosis.
+        mitigation: What to do about the confounder. Default: balance.
+        class_weights: Whether the two classes weigh the same. Default: True.
+        k: The size of a lexicon. Default: 500.
+        network: The CNNs' layers. Default: subseg.
+        window: The CNNs' window in seconds. Default: 0.25.
+        schedule: The CNNs' windows and optimiser. The published one takes hours.
+        steps: The CNNs' training steps. Default: 1,000 an hour of audio, from 1,000 to 10,000.
+        epochs: For lstm and mla. Default: 100.
+        precision: Of the networks' arithmetic. Default: float32.
+        cache: Where prepared data goes. Default: $LEXJAX_CACHE, or your cache folder.
+    """
+    flags = {name: value for name, value in locals().items() if value is not None}
+    for name in ("cohort", "positive", "out", "config", "cache"):
+        flags.pop(name, None)
+    _evaluate(cohort, positive, out, cache, _merge(_read_config(config) if config else {}, flags))
+
+
+def demo(*, out: Annotated[Path, tyro.conf.arg(metavar="DIR")] = Path("lexjax-demo")) -> None:
+    """Simulate a small cohort, and evaluate text, waveform and frame systems on it.
+
+    Args:
+        out: The folder for the result and, in simulated/, the cohort.
+    """
+    logger.info("Simulating a cohort in %s", out / "simulated")
+    table = lexjax.simulate_cohort(out / "simulated")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        _evaluate(
+            table, "case", out, Path(cache), {"systems": _DEMO_SYSTEMS, "confounder": "decline"}
+        )
+    print("The data is simulated: these scores say nothing about any real disorder.")
+
+
+def _evaluate(
+    table: Path, positive: str, out: Path, cache: Path | None, options: dict[str, Any]
+) -> None:
+    from lexjax.cohort import survey_cohort
+    from lexjax.evaluation.plan import Design, make_plan
+    from lexjax.report import terminal_table
+
+    _start_devices()
+    cohort, problems = survey_cohort(table, positive=positive, cache=cache)
+    if problems:
+        try:  # so that too few subjects, say, is not a second surprise
+            if cohort.negative:
+                make_plan(cohort, Design(**{k: options[k] for k in Design.names() if k in options}))
+        except InputError as error:
+            problems += error.problems
+        raise InputError(*problems)
+    result = lexjax.evaluate(cohort, out=out, **options)
+    print(f"\n{terminal_table(result)}\nWrote predictions.csv and results.json to {out}")
+
+
+def _start_devices() -> None:
+    from lexjax.training.devices import describe_devices
+
+    with contextlib.suppress(InputError):  # called from a program that has started JAX already
+        lexjax.use_all_cores()
+    logger.info("Device: %(count)d x %(kind)s", describe_devices())
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    from lexjax.cohort.text import read_text
+
+    try:
+        options = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if misplaced := options.keys() & {"cohort", "positive", "out", "cache"}:
+        raise InputError(f"{path} cannot set {', '.join(sorted(misplaced))}; use the command line")
+    named = options.get("systems")
+    for settings in [options, *(named.values() if isinstance(named, dict) else ())]:
+        if isinstance(settings, dict) and "opensmile_config" in settings:
+            settings["opensmile_config"] = path.parent / str(settings["opensmile_config"])
+    return options
+
+
+def _merge(config: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """Flags outrank the file. `--systems` picks among the file's systems as well as ours."""
+    if "systems" in flags and isinstance(named := config.get("systems"), dict):
+        flags = flags | {"systems": {name: named.get(name, {}) for name in flags["systems"]}}
+    return config | flags
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    handler = logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            {"demo": demo, "evaluate": evaluate},
+            prog="lexjax",
+            description="Detect depression and dementia from speech and transcripts.",
+            args=arguments,
+            config=(tyro.conf.DisallowNone,),
+        )
+    except (InputError, OSError) as error:
+        print(f"lexjax: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("\nStopped. Run the same command to go on.", file=sys.stderr)
+        sys.exit(130)
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,69 @@
+"""Prepared data on disk, named after the content and settings that made it."""
+
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import joblib
+import numpy as np
+import platformdirs
+
+from lexjax.errors import InputError
+from lexjax.files import atomic
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+# Raise this whenever decoding, filtering or descriptors change what they return.
+_REVISION = 1
+
+
+def digest(*parts: Any) -> str:
+    """A name for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclasses.dataclass(frozen=True)
+class Cache:
+    """A folder that is safe to delete between evaluations, and to share between processes."""
+
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None = None) -> Self:
+        """In `folder`, else in `$LEXJAX_CACHE`, else with the user's other caches."""
+        chosen = folder or os.environ.get("LEXJAX_CACHE") or platformdirs.user_cache_dir("lexjax")
+        path = Path(chosen).expanduser().absolute()
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds people's voices
+        except OSError as error:
+            raise InputError(f"cannot keep a cache in {path}: {error.strerror}") from None
+        return cls(path)
+
+    def path(self, kind: str, *key: Any, suffix: str = ".npz") -> Path:
+        return self.folder / kind / (digest(_REVISION, *key) + suffix)
+
+    def array(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The array for this key, which is computed only if it is not there."""
+        path = self.path(kind, key, suffix=".npy")
+        if path.exists():
+            return np.load(path)
+        array = compute()
+        with atomic(path) as draft:
+            np.save(draft, array)
+        return array
+
+
+def on_all_cores(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+    """`map`, in threads: libsndfile, soxr, openSMILE and XLA all release the interpreter lock."""
+    parallel = joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator", batch_size=1)
+    return parallel(map(joblib.delayed(function), items))

@@ -1,0 +1,101 @@
+"""A simulated cohort, for the demo and the tests. It models no real disorder."""
+
+import csv
+import os
+from pathlib import Path
+
+import numpy as np
+from scipy import signal
+
+from lexjax.acoustic.pieces import SAMPLE_RATE
+
+_VOWELS = np.array([[730, 1090, 2440], [530, 1840, 2480], [270, 2290, 3010], [570, 840, 2410]])
+_BANDWIDTHS = np.array([80, 100, 140])
+_COMMON = """i the and a to it was of that in my so but we you with have on for just like know
+    think at they when then about really day time home work week people things go get went
+    little lot well some been out there because maybe year house morning night"""
+_LOW = "tired alone hard sleep nothing worry never heavy slow empty lost quiet"
+_BRIGHT = "friends walk enjoy garden music laugh plans good travel cook sunny busy"
+_HESITANT = "um uh thing something er whatsit"
+
+
+def simulate_cohort(
+    folder: str | os.PathLike[str],
+    *,
+    subjects: int = 60,
+    prevalence: float = 0.4,
+    effect: float = 1.0,
+    seconds: float = 2.0,
+    words: int = 200,
+    seed: int = 0,
+) -> Path:
+    """Write recordings, transcripts and a table into `folder`, and return the table's path.
+
+    The labels are `case` and `control`. Cases tend to a rougher, breathier voice and to gloomier
+    words. A comorbid condition, in the column `decline`, is commoner among cases: it also makes
+    the voice breathier, slows it, and adds fillers.
+
+    Args:
+        effect: scales the difference between the classes. At 0 the diagnosis leaves no trace
+            of its own.
+        seconds, words: about how much each subject says.
+    """
+    import soundfile
+
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    cases = round(subjects * prevalence)
+    rows = [["subject", "label", "audio", "transcript", "decline"]]
+    for index in range(subjects):
+        rng = np.random.default_rng([seed, index])
+        name, case = f"sim{index:03}", index < cases
+        decline = index % 5 < (3 if case else 2)
+        voice, mood = effect * (2 * case - 1) + rng.normal(size=2) * 0.8
+        speech = simulate_voice(rng, seconds * rng.uniform(0.8, 1.2), voice, decline)
+        soundfile.write(folder / f"{name}.wav", speech, SAMPLE_RATE)
+        text = simulate_words(rng, round(words * rng.uniform(0.8, 1.2)), mood, decline)
+        (folder / f"{name}.txt").write_text(" ".join(text) + "\n", encoding="utf-8")
+        label = "case" if case else "control"
+        rows.append([name, label, f"{name}.wav", f"{name}.txt", "yes" if decline else "no"])
+    table = folder / "cohort.csv"
+    with table.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return table
+
+
+def simulate_voice(
+    rng: np.random.Generator, seconds: float, severity: float, decline: bool = False
+) -> np.ndarray:
+    """Vowels between short pauses: glottal pulses and breath, through three resonances."""
+    pitch, tract = rng.uniform(95, 230), rng.uniform(0.9, 1.15)
+    jitter = 0.012 * np.exp(0.7 * severity)
+    breath = 0.012 * np.exp(0.8 * severity + 0.4 * decline)
+    length, pieces, total = round(seconds * SAMPLE_RATE), [], 0
+    while total < length:
+        samples = int(SAMPLE_RATE * rng.uniform(0.25, 0.45) * (1.3 if decline else 1))
+        period = SAMPLE_RATE / (pitch * rng.lognormal(sigma=0.06))
+        closures = np.cumsum(period * rng.lognormal(sigma=jitter, size=samples // 20)).astype(int)
+        source = rng.normal(scale=breath, size=samples)
+        source[closures[closures < samples]] -= 1
+        vowel = signal.lfilter([1], [1, -0.9], source)
+        for formant, bandwidth in zip(tract * rng.choice(_VOWELS), _BANDWIDTHS, strict=True):
+            pole = np.exp(np.pi * (2j * formant - bandwidth) / SAMPLE_RATE)
+            vowel = signal.lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], vowel)
+        vowel -= vowel.mean()
+        vowel *= signal.windows.tukey(samples, 0.2) / np.abs(vowel).max()
+        pieces += [vowel, np.zeros(int(SAMPLE_RATE * rng.uniform(0.03, 0.12)))]
+        total += samples + len(pieces[-1])
+    return rng.uniform(0.2, 0.7) * np.concatenate(pieces)[:length] + rng.normal(0, 1e-4, length)
+
+
+def simulate_words(
+    rng: np.random.Generator, count: int, severity: float, decline: bool = False
+) -> list[str]:
+    """Words drawn one by one, by Zipf's law within each of five pools."""
+    rare = [f"topic{letter}{number}" for number in range(40) for letter in "abcdefghij"]
+    pools = [_COMMON.split(), rare, _LOW.split(), _BRIGHT.split(), _HESITANT.split()]
+    gloom = 1 / (1 + np.exp(-1.5 * severity))
+    shares = [0.5, 0.2, 0.25 * gloom, 0.25 * (1 - gloom), 0.12 if decline else 0.04]
+    zipf = [1 / np.arange(2, len(pool) + 2) for pool in pools]
+    chances = np.concatenate([s * z / z.sum() for s, z in zip(shares, zipf, strict=True)])
+    return rng.choice(np.concatenate(pools), count, p=chances / chances.sum()).tolist()

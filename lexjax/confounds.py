@@ -1,0 +1,98 @@
+"""Two answers to a confounder: the Wasserstein masks of Young et al. (2025), and balancing."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from lexjax.errors import InputError
+from lexjax.numerics import divide
+
+
+def wasserstein_distance(features: Array, first: Array, second: Array) -> Array:
+    """The 1-Wasserstein distance between two groups of rows, for each column.
+
+    It is the area between the groups' distribution functions, so it is exact for groups of
+    unequal size. The sort does not depend on the groups: mapped over them, it happens once.
+
+    Args:
+        features: (n, d).
+        first, second: (n,) booleans that pick the groups. If one is empty the distance is 0.
+
+    >>> x = jnp.array([[0.0], [1.0], [3.0]])
+    >>> wasserstein_distance(x, jnp.array([True, True, False]), jnp.array([False, False, True]))
+    Array([2.5], dtype=float32)
+    """
+    order = jnp.argsort(features, axis=0)
+    gaps = jnp.diff(jnp.take_along_axis(features, order, axis=0), axis=0)
+    # In units of 1 / (n1 n2) the running sum is an integer, so it is exactly 0 outside the groups.
+    n1, n2 = first.sum(), second.sum()
+    lead = jnp.cumsum((first * n2 - second * n1)[order[:-1]], axis=0)
+    return divide(jnp.sum(jnp.abs(lead) * gaps, axis=0), n1 * n2)
+
+
+@jax.jit
+def fit_masks(features: Array, labels: Array, confounder: Array, where: Array) -> Array:
+    """`wasserstein_masks` over the subjects that `where` picks, with no checks."""
+
+    def mask(members: Array) -> Array:
+        distance = wasserstein_distance(features, members & confounder, members & ~confounder)
+        return jax.nn.softmax(1 / (1 + distance))
+
+    return jax.vmap(mask)(jnp.stack([where & ~labels, where & labels]))
+
+
+def wasserstein_masks(features: ArrayLike, labels: ArrayLike, confounder: ArrayLike) -> Array:
+    """Weights that favour the features which the confounder moves least, one row for each class.
+
+        W[c] = softmax over i of 1 / (1 + D[c, i])
+
+    D[c, i] is the Wasserstein distance in feature i between the subjects of class c with and
+    without the confounder. Features are taken as they are: standardise them first.
+
+    Args:
+        features: (n, d), each training subject's mean vector.
+        labels, confounder: (n,) of 0 or 1.
+
+    Returns:
+        (2, d): the negative class, then the positive class.
+    """
+    if not any(isinstance(x, jax.core.Tracer) for x in (features, labels, confounder)):
+        _check_cells(np.asarray(features), np.asarray(labels), np.asarray(confounder))
+    labels, confounder = jnp.asarray(labels, bool), jnp.asarray(confounder, bool)
+    return fit_masks(jnp.asarray(features, float), labels, confounder, jnp.ones_like(labels))
+
+
+def _check_cells(features: np.ndarray, labels: np.ndarray, confounder: np.ndarray) -> None:
+    if features.ndim != 2 or not labels.shape == confounder.shape == features.shape[:1]:
+        raise InputError("features must have the shape (n, d), and labels and confounder (n,)")
+    if not np.isfinite(features).all():
+        raise InputError("features must be finite")
+    if not np.isin([labels, confounder], [0, 1]).all():
+        raise InputError("labels and confounder must be 0 or 1")
+    if len(np.unique(2 * labels + confounder)) < 4:
+        raise InputError("each class needs subjects with the confounder and subjects without it")
+
+
+def under_both_masks(classify: Callable[[Array], Array], masks: Array, x: Array) -> Array:
+    """Classify `x` under each class's mask, and keep the logit further from the boundary at 0."""
+    negative, positive = (classify(x * (1 + mask)) for mask in masks)
+    return jnp.where(jnp.abs(positive) > jnp.abs(negative), positive, negative)
+
+
+def balanced_weights(groups: Array, where: Array, *, size: int = 4) -> Array:
+    """Weights that give each group the same total, and sum to the number of subjects picked.
+
+    Args:
+        groups: (n,) integers below `size`: the class, or the cell of label and confounder.
+        where: (n,) booleans. The other subjects weigh 0.
+
+    >>> balanced_weights(jnp.array([0, 0, 1, 1]), jnp.array([True, True, True, False])).tolist()
+    [0.75, 0.75, 1.5, 0.0]
+    """
+    members = (groups[:, None] == jnp.arange(size)) & where[:, None]
+    sizes = members.sum(axis=0)
+    return jnp.where(where, divide(where.sum(), jnp.count_nonzero(sizes) * sizes[groups]), 0)

@@ -1,0 +1,63 @@
+"""One system through the sweep: from prepared data to held-out scores."""
+
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from tqdm.auto import tqdm
+
+import lexjax
+from lexjax.evaluation.plan import Plan
+from lexjax.systems import Prepared, System
+from lexjax.training.checkpoint import Checkpoint
+from lexjax.training.devices import is_first_host
+from lexjax.training.runs import Role, Run
+from lexjax.training.sweep import Watch, sweep
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {n:.1f}/{total} runs [{elapsed}, {remaining} left]"
+_COLLAPSED_WITHIN = 1e-4
+
+
+def held_out_scores(
+    name: str, system: System, prepared: Prepared, plan: Plan, checkpoints: Path | None, bar: bool
+) -> np.ndarray:
+    """(seeds, n): each subject's score from the fold that held them out, or NaN.
+
+    Args:
+        checkpoints: the folder in which unfinished work is kept, if any.
+    """
+    runs = plan.runs(system, prepared.usable)
+    # Named after all that decides the result, so that stale work is never found.
+    path = checkpoints and checkpoints / joblib.hash((lexjax.__version__, system, prepared, runs))
+
+    def fit_and_score(data: Any, chunk: Run, watch: Watch) -> np.ndarray:
+        return system.score(data, chunk, system.fit(data, chunk, watch))
+
+    hidden = None if bar and is_first_host() else True  # None: unless this is a terminal
+    with tqdm(
+        total=len(runs.key), desc=name, bar_format=_BAR, leave=False, disable=hidden
+    ) as shown:
+        scores = sweep(
+            fit_and_score,
+            prepared.data,
+            runs,
+            run_bytes=system.run_bytes(prepared.data),
+            checkpoint=Checkpoint(path),
+            progress=lambda done: shown.update(done - shown.n),
+        )
+    scores = np.where(runs.role == Role.SCORE, scores, np.nan)
+    return np.fmax.reduce(scores.reshape(len(plan.seeds), len(plan.folds), -1), axis=1)
+
+
+def failed_fits(scores: np.ndarray, usable: np.ndarray, plan: Plan) -> list[dict[str, Any]]:
+    """The folds that gave all their subjects one score, or that diverged and gave none."""
+    failures = []
+    for seed, fold_of, seed_scores in zip(plan.seeds, plan.fold_of, scores, strict=True):
+        for index, fold in enumerate(plan.folds):
+            given = seed_scores[usable & (fold_of == index)]
+            if np.isnan(given).any():
+                failures.append({"seed": seed, "fold": fold, "cause": "diverged"})
+            elif len(given) > 1 and np.ptp(given) < _COLLAPSED_WITHIN:
+                failures.append({"seed": seed, "fold": fold, "cause": "collapsed to one score"})
+    return failures

@@ -1,0 +1,50 @@
+"""Writing files so that a reader, or a crash, never meets half of one."""
+
+import contextlib
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def replace_together(folder: Path, texts: Mapping[str, str]) -> None:
+    """Replace a set of files in `folder`, and leave its other files alone.
+
+    No file system swaps several files at once. So the new ones are written in full beside the
+    old, and every old one moves aside before any new one moves in: the folder never holds a
+    mixture. A swap that was cut short is undone, here or by the next call.
+    """
+    new, old = folder / ".incoming", folder / ".outgoing"
+    _undo_swap(folder, new, old)
+    new.mkdir(parents=True)
+    try:
+        for name, text in texts.items():
+            (new / name).write_text(text, encoding="utf-8", newline="")
+        old.mkdir()
+        for name in texts:
+            if (folder / name).exists():
+                (folder / name).replace(old / name)
+        for name in texts:
+            (new / name).replace(folder / name)
+    finally:
+        _undo_swap(folder, new, old)
+
+
+def _undo_swap(folder: Path, new: Path, old: Path) -> None:
+    if any(new.glob("*")):
+        for file in list(old.glob("*")):
+            file.replace(folder / file.name)
+    shutil.rmtree(old, ignore_errors=True)
+    shutil.rmtree(new, ignore_errors=True)

@@ -1,0 +1,27 @@
+"""Lexical availability (Villatoro-Tello et al. 2021): which words come to a speaker first."""
+
+from lexjax.lexical.documents import (
+    Documents,
+    available_lexicon,
+    encode_documents,
+    position_weights,
+)
+from lexjax.lexical.features import (
+    Lexicons,
+    availability_features,
+    correlation_features,
+    fit_lexicons,
+    lexical_features,
+)
+
+__all__ = [
+    "Documents",
+    "Lexicons",
+    "availability_features",
+    "available_lexicon",
+    "correlation_features",
+    "encode_documents",
+    "fit_lexicons",
+    "lexical_features",
+    "position_weights",
+]

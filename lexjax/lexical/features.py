@@ -1,0 +1,114 @@
+"""The class lexicons of one run, and every subject's features against them."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from lexjax.errors import InputError
+from lexjax.lexical.documents import NO_TERM, Documents, Tokens, encode_documents
+from lexjax.lexical.spearman import centred_ranks, correlation_p, rank_correlation
+from lexjax.numerics import divide, matmul
+
+
+class Lexicons(NamedTuple):
+    """What a run learns from the training subjects' words. The positive class comes first."""
+
+    terms: Array  # (2, k), best first
+    scores: Array  # (2, k)
+    columns: Array  # (k,): the best terms of the two together
+
+
+def fit_lexicons(documents: Documents, labels: Array, where: Array) -> Lexicons:
+    """The lexicons of the documents that `where` picks. Both arguments are (n,) booleans."""
+    k = documents.own_terms.shape[1]
+    members = jnp.stack([where & labels, where & ~labels]).astype(documents.sums.dtype)
+    sums, counts = matmul(members, documents.sums), matmul(members, documents.counts)
+    dst = divide(sums, counts.max(axis=1, keepdims=True))
+    terms, scores = _best(jnp.where(counts > 0, dst, -1), k)
+    held = _by_term(terms, scores, dst.shape[1], fill=-1)
+    return Lexicons(terms, jnp.maximum(scores, 0), _best(held.max(axis=0), k)[0])
+
+
+def availability_features(lexicons: Lexicons, documents: Documents) -> Array:
+    """(n, k): CombMNZ of each column's term over the two class lexicons and the subject's own.
+
+    That is the sum of the term's three scores, times the number of lexicons that hold it.
+    """
+    width, columns = len(documents.own_scores), lexicons.columns
+    scores = _by_term(lexicons.terms, lexicons.scores, width)[:, columns].sum(axis=0)
+    holders = _by_term(lexicons.terms, lexicons.terms != NO_TERM, width)[:, columns].sum(axis=0)
+    return (scores + documents.own_scores[columns].T) * (holders + documents.own_holds[columns].T)
+
+
+def correlation_features(lexicons: Lexicons, documents: Documents) -> Array:
+    """(n, 4): Spearman's rho and p against the positive lexicon, then against the negative."""
+    present = lexicons.terms != NO_TERM
+    ranks = jax.vmap(centred_ranks)(lexicons.scores, present)
+    sizes = present.sum(axis=1).astype(ranks.dtype)
+    # One lookup gives both the rank and whether there is one.
+    tables = _by_term(
+        lexicons.terms, jnp.where(present, ranks, jnp.inf), len(documents.own_scores), jnp.inf
+    )
+
+    def correlate(table: Array, size: Array, spread: Array) -> Array:
+        found = table[documents.own_terms]
+        shared = found != jnp.inf
+        rho = rank_correlation(jnp.where(shared, found, 0), shared, size=size, spread=spread)
+        return jnp.stack([rho, correlation_p(rho, size)], axis=1)
+
+    return jnp.hstack(list(jax.vmap(correlate)(tables, sizes, jnp.sum(ranks**2, axis=1))))
+
+
+def _best(scores: Array, k: int) -> tuple[Array, Array]:
+    """The k best terms and their scores; a negative score is an absent term. Ties go by number."""
+    scores, terms = jax.lax.top_k(scores, k)
+    return jnp.where(scores < 0, NO_TERM, terms), scores
+
+
+def _by_term(terms: Array, values: Array, width: int, fill: float = 0) -> Array:
+    """Spread (2, k) values over the vocabulary, as (2, width)."""
+    empty = jnp.full((2, width), fill, values.dtype)
+    return jnp.put_along_axis(empty, terms, values, axis=1, inplace=False)
+
+
+@functools.partial(jax.jit, static_argnames="correlations")
+def features_of(lexicons: Lexicons, documents: Documents, *, correlations: bool = True) -> Array:
+    """(n, k) for `la-a`, or (n, k + 4) for `la-ac`."""
+    availability = availability_features(lexicons, documents)
+    if not correlations:
+        return availability
+    return jnp.hstack([availability, correlation_features(lexicons, documents)])
+
+
+def lexical_features(
+    train_documents: Sequence[Tokens],
+    train_labels: ArrayLike | Sequence[int],
+    documents: Sequence[Tokens],
+    *,
+    k: int = 500,
+    w: float = 1e-4,
+    m: float = 0.8,
+) -> np.ndarray:
+    """The `la-ac` features of `documents`, against the lexicons of the training documents.
+
+    This is one run, in float64 on the CPU. For many runs, map `fit_lexicons`,
+    `availability_features` and `correlation_features` over the arrays of `encode_documents`.
+
+    Returns:
+        (n, k + 4): k CombMNZ columns, then rho and p against the positive and negative lexicons.
+    """
+    labels, known = np.asarray(train_labels), len(train_documents)
+    if labels.shape != (known,) or set(labels.tolist()) != {0, 1}:
+        raise InputError("train_labels must be 0 or 1 for each training document, with both used")
+    _, encoded = encode_documents([*train_documents, *documents], k=k, w=w, m=m)
+    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+        trains = jnp.arange(known + len(documents)) < known
+        positive = jnp.pad(labels == 1, (0, len(documents)))
+        lexicons = jax.jit(fit_lexicons)(encoded, positive, trains)
+        return np.array(features_of(lexicons, encoded))[known:]

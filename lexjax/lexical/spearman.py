@@ -1,0 +1,55 @@
+"""Spearman's correlation between lists that are already sorted, so that no run has to sort."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from lexjax.numerics import divide
+
+
+def centred_ranks(descending: Array, present: Array) -> Array:
+    """Average ranks less their mean, for (k,) sorted scores whose absent entries come last."""
+    index = jnp.arange(len(descending))
+    changes = (descending[1:] != descending[:-1]) | (present[1:] != present[:-1])
+    edge = jnp.ones(1, bool)
+    first = jax.lax.cummax(jnp.where(jnp.concatenate([edge, changes]), index, 0))
+    last = jax.lax.cummin(
+        jnp.where(jnp.concatenate([changes, edge]), index, len(index)), reverse=True
+    )
+    return jnp.where(present, (present.sum() - 1 - first - last) / 2, 0)
+
+
+def rank_correlation(ranks: Array, shared: Array, *, size: Array, spread: Array) -> Array:
+    """Spearman's rho between a reference list and each of n others, over the reference's terms.
+
+    The h terms that a list shares with the reference take its top ranks, in its own order, and
+    the other terms tie below them. So a running count of shared terms gives every rank.
+
+    Args:
+        ranks: (n, k), the reference's centred rank of each list's terms, best first; else 0.
+        shared: (n, k), whether the reference holds the term.
+        size: the number of terms in the reference.
+        spread: the sum of the squares of its centred ranks.
+
+    Returns:
+        (n,), with 0 where either side is constant.
+    """
+    h = shared.sum(axis=-1).astype(ranks.dtype)
+    above_tie = (size + h[:, None] + 1) / 2 - jnp.cumsum(shared, axis=-1, dtype=ranks.dtype)
+    # (size³ - size) / 12 less the same for the tied terms, expanded to avoid cancellation.
+    own_spread = h * (3 * size * (size - h) + h * h - 1) / 12
+    rho = divide(jnp.sum(ranks * above_tie, axis=-1), jnp.sqrt(spread) * jnp.sqrt(own_spread))
+    return jnp.clip(rho, -1, 1)
+
+
+def correlation_p(rho: Array, size: Array) -> Array:
+    """The two-sided p of a correlation between `size` pairs, from Student's t; 1 below 3 pairs."""
+    half_freedom = jnp.maximum(size - 2, 1) / 2
+    # The two forms are equal. Each keeps the digits that the other would round away.
+    small = rho * rho < 1.5 / (half_freedom + 2.5)
+    tail = jax.scipy.special.betainc(
+        jnp.where(small, 0.5, half_freedom),
+        jnp.where(small, half_freedom, 0.5),
+        jnp.where(small, rho * rho, (1 - rho) * (1 + rho)),
+    )
+    return jnp.where(size > 2, jnp.where(small, 1 - tail, tail), 1)

@@ -1,0 +1,7 @@
+"""The named systems. Each prepares a cohort, fits a run and scores subjects."""
+
+from lexjax.systems.base import Prepared, System
+from lexjax.systems.catalogue import KINDS, PRESETS
+from lexjax.systems.vote import Vote
+
+__all__ = ["KINDS", "PRESETS", "Prepared", "System", "Vote"]

@@ -1,0 +1,132 @@
+"""Where runs are computed: `vmap` within a device, and `shard_map` across devices."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import joblib
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+from lexjax.errors import InputError
+
+Tree = TypeVar("Tree")
+
+_EACH, _SHARED = PartitionSpec("runs"), PartitionSpec()
+# On a CPU the limit is not memory: a chunk that stays in the cache is the fastest.
+_CPU_CHUNK_BYTES = 16 << 20
+_CPU_DATA_BYTES = 256 << 20
+
+
+def use_all_cores() -> None:
+    """Make each allotted CPU core a JAX device, so that runs train side by side.
+
+    Call it before JAX computes anything. It has no effect on a GPU or TPU.
+    """
+    try:
+        jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
+    except RuntimeError:
+        raise InputError("call use_all_cores() before JAX computes anything") from None
+
+
+def describe_devices() -> dict[str, Any]:
+    device = jax.devices()[0]
+    return {"platform": device.platform, "kind": device.device_kind, "count": jax.device_count()}
+
+
+def _free_bytes() -> int | None:
+    """What every accelerator has free, or None on the CPU."""
+    stats = [device.memory_stats() for device in jax.local_devices()]
+    if not all(stats) or jax.default_backend() == "cpu":
+        return None
+    free = min(each["bytes_limit"] - each["bytes_in_use"] for each in stats)
+    return int(agreed(np.int32(free >> 20))) << 20
+
+
+def room_for_runs() -> int:
+    """The bytes that a chunk may use on each device."""
+    free = _free_bytes()
+    return _CPU_CHUNK_BYTES if free is None else free * 3 // 4
+
+
+def room_for_data() -> int:
+    """The bytes of signals that each device may hold. More than that is streamed."""
+    free = _free_bytes()
+    return _CPU_DATA_BYTES if free is None else free // 2
+
+
+def mesh_for(runs: int, devices: Sequence[Any] | None = None) -> Mesh:
+    """A line of devices: no more than there are runs, unless several hosts must all take part."""
+    devices = devices or jax.devices()
+    used = devices if jax.process_count() > 1 else devices[:runs]
+    return Mesh(np.array(used), ("runs",), axis_types=(AxisType.Auto,))
+
+
+def _place(tree: Tree, sharding: NamedSharding) -> Tree:
+    def place(leaf: Any) -> jax.Array:
+        if isinstance(leaf, jax.Array) and leaf.sharding.is_equivalent_to(sharding, leaf.ndim):
+            return leaf
+        leaf = np.asarray(leaf)
+        return jax.make_array_from_callback(leaf.shape, sharding, lambda index: leaf[index])
+
+    return jax.tree.map(place, tree)
+
+
+def shard(rows: Tree, mesh: Mesh) -> Tree:
+    """Deal the leading axis of each array among the devices."""
+    return _place(rows, NamedSharding(mesh, _EACH))
+
+
+def replicate(data: Tree, mesh: Mesh) -> Tree:
+    return _place(data, NamedSharding(mesh, _SHARED))
+
+
+def to_host(tree: Tree) -> Tree:
+    """Whole NumPy arrays, on every host."""
+
+    def gather(leaf: Any) -> np.ndarray:
+        if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
+            leaf = multihost_utils.process_allgather(leaf, tiled=True)
+        return np.asarray(leaf)
+
+    return jax.tree.map(gather, tree)
+
+
+def agreed(value: Tree) -> Tree:
+    """The first host's value, for a choice that all hosts must make alike."""
+    return value if jax.process_count() == 1 else multihost_utils.broadcast_one_to_all(value)
+
+
+def is_first_host() -> bool:
+    return jax.process_index() == 0
+
+
+def mapped(function: Callable[..., Tree], settings: Hashable, data: Any, *rows: Any) -> Tree:
+    """`function(settings, data, *row)` for every row of a chunk, as one compiled program.
+
+    Args:
+        function: a pure function of one run, defined once so that it compiles once.
+        settings: decide shapes and branches.
+        data: arrays that all runs share.
+        rows: arrays with a leading axis of runs. The first is the chunk that `sweep` handed out.
+    """
+    mesh = jax.tree.leaves(rows[0])[0].sharding.mesh
+    return _program(function, settings, mesh, data, shard(rows, mesh))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _program(
+    function: Callable[..., Tree], settings: Hashable, mesh: Mesh, data: Any, rows: Any
+) -> Tree:
+    def on_one_device(data: Any, rows: Any) -> Tree:
+        one_run = functools.partial(function, settings, data)
+        if len(jax.tree.leaves(rows)[0]) > 1:
+            return jax.vmap(one_run)(*rows)
+        # A mapped loop copies its whole state at each step to hold the finished runs still.
+        return jax.tree.map(lambda x: x[None], one_run(*jax.tree.map(lambda x: x[0], rows)))
+
+    return jax.shard_map(
+        on_one_device, mesh=mesh, in_specs=(_SHARED, _EACH), out_specs=_EACH, check_vma=False
+    )(data, rows)

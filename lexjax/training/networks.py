@@ -1,0 +1,87 @@
+"""Training and scoring a chunk of networks.
+
+Steps are compiled a stretch at a time, and the loop over stretches is in Python. That keeps
+Ctrl-C, checkpoints and the progress bar working, with no callback from the device.
+"""
+
+import math
+
+import jax
+import numpy as np
+
+from lexjax.training import steps
+from lexjax.training.conditioning import Conditioner
+from lexjax.training.devices import mapped, to_host
+from lexjax.training.runs import Role, Run, with_validation
+from lexjax.training.steps import NetworkFit, State, Trainer
+from lexjax.training.store import OnHost, Store, count_windows, fetched
+from lexjax.training.sweep import Watch
+
+
+def fit_networks(
+    trainer: Trainer, store: Store, runs: Run, conditioners: Conditioner, watch: Watch
+) -> NetworkFit:
+    """Train every run of a chunk to the end of its own schedule."""
+    if trainer.schedule.validates:
+        runs = mapped(_set_validation_aside, None, None, runs)
+    state = watch.resume(mapped(steps.init, trainer, store, runs))
+    while True:
+        state = _train_until_pause(trainer, store, runs, conditioners, state, watch)
+        fits = NetworkFit(state.params, conditioners)
+        if to_host(state.clock).done.all():
+            return fits
+        _, losses = _mean_over_windows(trainer, store, runs, fits, Role.VALIDATE)
+        state = state._replace(
+            clock=mapped(steps.review, trainer, store, runs, state.clock, losses)
+        )
+
+
+def score_networks(trainer: Trainer, store: Store, runs: Run, fits: NetworkFit) -> np.ndarray:
+    """(runs, n): each scored subject's mean over their windows, and 0 for the others."""
+    scores, _ = _mean_over_windows(trainer, store, runs, fits, Role.SCORE)
+    return scores
+
+
+def network_bytes(trainer: Trainer, store: Store, *, activations: int) -> int:
+    """About what one run needs, if its network holds so many numbers for each input position."""
+    inputs = trainer.window, trainer.channels
+    shapes = jax.eval_shape(trainer.network.init, jax.random.key(0), np.zeros((1, *inputs), "f"))
+    # Parameters, two moments and a gradient, going into a stretch and coming out.
+    state = 8 * sum(leaf.size for leaf in jax.tree.leaves(shapes))
+    streamed = 2 * math.prod(inputs) if isinstance(store.blocks, OnHost) else 0
+    picks = trainer.stretch * trainer.schedule.batch * (len(store.length) + streamed)
+    return 4 * (state + trainer.micro_batch * trainer.window * activations + picks)
+
+
+def _set_validation_aside(_: None, __: None, run: Run) -> Run:
+    return with_validation(run)
+
+
+def _train_until_pause(
+    trainer: Trainer, store: Store, runs: Run, conditioners: Conditioner, state: State, watch: Watch
+) -> State:
+    clock = to_host(state.clock)
+    offsets = range(0, int(np.max(clock.pause - clock.step)), trainer.stretch)
+    plan = (mapped(steps.draw, trainer, store, runs, clock.step + offset) for offset in offsets)
+    for picks in fetched(store, plan, trainer.window):
+        # This waits for the last stretch, so at most one is ever queued.
+        watch.report(state, np.asarray(trainer.schedule.fraction(to_host(state.clock))))
+        state = mapped(steps.advance, trainer, store, runs, conditioners, state, picks)
+    return state
+
+
+def _mean_over_windows(
+    trainer: Trainer, store: Store, runs: Run, fits: NetworkFit, role: Role
+) -> tuple[np.ndarray, np.ndarray]:
+    windows = count_windows(to_host(store.length), trainer.window, trainer.score_hop)
+    counts = windows * (to_host(runs.role) == role)
+    firsts = range(0, int(counts.sum(axis=1).max()), trainer.stretch * trainer.schedule.batch)
+    plan = (
+        mapped(steps.enumerate_windows, trainer, None, runs, counts, np.full(len(counts), first))
+        for first in firsts
+    )
+    totals = np.zeros((len(counts), 2, counts.shape[1]))
+    for picks in fetched(store, plan, trainer.window):
+        totals += to_host(mapped(steps.sum_windows, trainer, store, runs, fits, picks))
+    means = totals / np.maximum(counts, 1)[:, None]
+    return means[:, 0], means[:, 1]

@@ -1,0 +1,117 @@
+"""Every subject's sequence in one array, from which windows are read by position.
+
+Nothing is copied for a fold or a window. The array is cut into blocks, and each subject starts
+on one, because 37 hours of audio have more samples than a 32-bit offset can count.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from lexjax.files import atomic
+from lexjax.training.devices import room_for_data, to_host
+
+BLOCK = 64
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True, eq=False)
+class OnHost:
+    """Blocks that are too large for the device. JAX does not look inside."""
+
+    blocks: np.ndarray
+
+
+class Store(NamedTuple):
+    blocks: Any  # (blocks, BLOCK, channels), or OnHost
+    first: Array  # (n,): each subject's first block
+    length: Array  # (n,): 0, or at least one window
+
+
+class Picks(NamedTuple):
+    """Some windows: whose they are, where they start, and their values if the host read them."""
+
+    subject: Array
+    start: Array
+    values: Array | np.ndarray | None = None
+
+
+def write_store(path: Path, sequences: Iterable[np.ndarray], *, window: int) -> None:
+    """Write (time, channels) sequences one at a time. A short one is repeated to fill a window."""
+    lengths = []
+    with atomic(path) as draft, draft.open("wb") as file:
+        for sequence in sequences:
+            if 0 < len(sequence) < window:
+                sequence = np.resize(sequence, (window, sequence.shape[1]))
+            lengths.append(len(sequence))
+            sequence.tofile(file)
+            # A spare block, since a window is read as whole blocks.
+            padding = -len(sequence) % BLOCK + BLOCK
+            np.zeros_like(sequence, shape=(padding, sequence.shape[1])).tofile(file)
+        with atomic(_index(path)) as index:
+            np.savez(index, lengths=lengths, row=np.zeros_like(sequence, shape=sequence.shape[1]))
+
+
+def open_store(path: Path) -> Store:
+    """Map a store into memory. It will sit on the device if it fits, and be streamed if not."""
+    with np.load(_index(path)) as index:
+        lengths, row = index["lengths"], index["row"]
+    blocks = np.memmap(path, row.dtype, mode="r").reshape(-1, BLOCK, len(row))
+    sizes = -(-lengths // BLOCK) + 1
+    first = np.cumsum(sizes) - sizes
+    held = blocks if blocks.nbytes <= room_for_data() else OnHost(blocks)
+    return Store._make((held, first.astype(np.int32), lengths.astype(np.int32)))
+
+
+def _index(path: Path) -> Path:
+    return path.with_suffix(".index.npz")
+
+
+def count_windows(length: Array, window: int, hop: int) -> Array:
+    """How many windows each subject has, from `Store.length` on the host or the device."""
+    return ((length - window) // hop + 1).clip(min=0)
+
+
+def locate(counts: Array, index: Array) -> tuple[Array, Array]:
+    """Lay each subject's `counts` end to end: whose is each `index`, and which of theirs is it?"""
+    ends = jnp.cumsum(counts)
+    subject = jnp.sum(index[..., None] >= ends[:-1], axis=-1)
+    return subject, index - (ends - counts)[subject]
+
+
+def read_windows(store: Store, picks: Picks, window: int) -> Array:
+    """The values (batch, window, channels) of a batch of picks, as floats."""
+    if picks.values is not None:
+        return jnp.asarray(picks.values, jnp.float32)
+
+    def read(subject: Array, start: Array) -> Array:
+        first = store.first[subject] + start // BLOCK
+        blocks = jax.lax.dynamic_slice_in_dim(store.blocks, first, -(-window // BLOCK) + 1)
+        return jax.lax.dynamic_slice_in_dim(jax.lax.collapse(blocks, 0, 2), start % BLOCK, window)
+
+    return jax.vmap(read)(picks.subject, picks.start).astype(jnp.float32)
+
+
+def fetched(store: Store, plan: Iterable[Picks], window: int) -> Iterator[Picks]:
+    """The picks of a plan, with their values if the store is on the host.
+
+    The plan is taken one item ahead, so the host reads while the device computes.
+    """
+    if not isinstance(store.blocks, OnHost):
+        yield from plan
+        return
+    blocks, first = store.blocks.blocks, to_host(store.first).astype(np.int64)
+    rows = blocks.reshape(-1, blocks.shape[-1])
+    windows = np.lib.stride_tricks.sliding_window_view(rows, window, axis=0).swapaxes(1, 2)
+    for picks, _ in itertools.pairwise(itertools.chain(plan, [Picks._make((None,) * 3)])):
+        subject, start, _ = to_host(picks)
+        # A pick that only fills up a batch may name a subject who has no window.
+        position = np.minimum(first[subject] * BLOCK + start, len(windows) - 1)
+        yield picks._replace(values=windows[position])
