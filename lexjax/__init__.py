@@ -3,7 +3,51 @@
 Names load on first use, so importing lexjax opens no device and the command starts at once.
 """
 
-import lazy_loader
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+_HOMES = {
+    "Cohort": "cohort",
+    "InputError": "errors",
+    "Result": "evaluation",
+    "available_lexicon": "lexical",
+    "evaluate": "evaluation",
+    "lexical_features": "lexical",
+    "load_cohort": "cohort",
+    "lp_residual": "acoustic",
+    "majority_vote": "fusion",
+    "read_transcript": "cohort",
+    "simulate_cohort": "cohort.simulate",
+    "use_all_cores": "training.devices",
+    "wasserstein_masks": "confounds",
+    "zero_frequency_filter": "acoustic",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from lexjax.acoustic import lp_residual as lp_residual
+    from lexjax.acoustic import zero_frequency_filter as zero_frequency_filter
+    from lexjax.cohort import Cohort as Cohort
+    from lexjax.cohort import load_cohort as load_cohort
+    from lexjax.cohort import read_transcript as read_transcript
+    from lexjax.cohort.simulate import simulate_cohort as simulate_cohort
+    from lexjax.confounds import wasserstein_masks as wasserstein_masks
+    from lexjax.errors import InputError as InputError
+    from lexjax.evaluation import Result as Result
+    from lexjax.evaluation import evaluate as evaluate
+    from lexjax.fusion import majority_vote as majority_vote
+    from lexjax.lexical import available_lexicon as available_lexicon
+    from lexjax.lexical import lexical_features as lexical_features
+    from lexjax.training.devices import use_all_cores as use_all_cores
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lexjax' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lexjax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -7,7 +7,7 @@ import tempfile
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import tyro
 
@@ -15,6 +15,10 @@ import lexjax
 from lexjax.errors import InputError
 
 logger = logging.getLogger("lexjax")
+
+T = TypeVar("T")
+# Left out, a flag takes its value from the configuration file or the library.
+Flag = Annotated[T | None, tyro.conf.arg(help_behavior_hint="")]
 
 _DEMO_SYSTEMS: dict[str, dict[str, Any]] = {
     "la-ac": {"k": 100},
@@ -30,24 +34,24 @@ def evaluate(
     *,
     positive: Annotated[str, tyro.conf.arg(metavar="LABEL")],
     out: Annotated[Path, tyro.conf.arg(metavar="DIR")],
-    systems: Annotated[list[str] | None, tyro.conf.arg(metavar="NAME...")] = None,
-    preset: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None,
-    config: Annotated[Path | None, tyro.conf.arg(metavar="FILE.toml")] = None,
-    protocol: Literal["cv", "train-cv", "dev", "test"] | None = None,
-    folds: int | None = None,
-    seeds: int | None = None,
-    seed: int | None = None,
-    confounder: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None,
-    mitigation: Literal["balance", "wasserstein", "none"] | None = None,
-    class_weights: bool | None = None,
-    k: int | None = None,
-    network: Literal["subseg", "seg"] | None = None,
-    window: float | None = None,
-    schedule: Literal["default", "published"] | None = None,
-    steps: int | None = None,
-    epochs: int | None = None,
-    precision: Literal["float32", "bfloat16"] | None = None,
-    cache: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None,
+    systems: Annotated[Flag[list[str]], tyro.conf.arg(metavar="NAME...")] = None,
+    preset: Annotated[Flag[str], tyro.conf.arg(metavar="NAME")] = None,
+    config: Annotated[Flag[Path], tyro.conf.arg(metavar="FILE.toml")] = None,
+    protocol: Flag[Literal["cv", "train-cv", "dev", "test"]] = None,
+    folds: Flag[int] = None,
+    seeds: Flag[int] = None,
+    seed: Flag[int] = None,
+    confounder: Annotated[Flag[str], tyro.conf.arg(metavar="COLUMN")] = None,
+    mitigation: Flag[Literal["balance", "wasserstein", "none"]] = None,
+    class_weights: Flag[bool] = None,
+    k: Flag[int] = None,
+    network: Flag[Literal["subseg", "seg"]] = None,
+    window: Flag[float] = None,
+    schedule: Flag[Literal["default", "published"]] = None,
+    steps: Flag[int] = None,
+    epochs: Flag[int] = None,
+    precision: Flag[Literal["float32", "bfloat16"]] = None,
+    cache: Annotated[Flag[Path], tyro.conf.arg(metavar="DIR")] = None,
 ) -> None:
     """Cross-validate systems on a cohort, and say how well each does.
 

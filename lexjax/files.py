@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 
@@ -27,7 +27,7 @@ def replace_together(folder: Path, texts: Mapping[str, str]) -> None:
     mixture. A swap that was cut short is undone, here or by the next call.
     """
     new, old = folder / ".incoming", folder / ".outgoing"
-    _undo_swap(folder, new, old)
+    _undo_swap(folder, new, old, texts)
     new.mkdir(parents=True)
     try:
         for name, text in texts.items():
@@ -39,12 +39,15 @@ def replace_together(folder: Path, texts: Mapping[str, str]) -> None:
         for name in texts:
             (new / name).replace(folder / name)
     finally:
-        _undo_swap(folder, new, old)
+        _undo_swap(folder, new, old, texts)
 
 
-def _undo_swap(folder: Path, new: Path, old: Path) -> None:
-    if any(new.glob("*")):
-        for file in list(old.glob("*")):
+def _undo_swap(folder: Path, new: Path, old: Path, names: Iterable[str]) -> None:
+    if old.exists() and any(new.glob("*")):
+        for name in names:
+            if not (new / name).exists() and (folder / name).exists():
+                (folder / name).replace(new / name)
+        for file in list(old.iterdir()):
             file.replace(folder / file.name)
     shutil.rmtree(old, ignore_errors=True)
     shutil.rmtree(new, ignore_errors=True)

@@ -1,8 +1,8 @@
 """Voice source signals, for mono audio at 16 kHz."""
 
 from lexjax.acoustic.activity import active_samples
-from lexjax.acoustic.lpc import levinson, lp_residual, lpc
 from lexjax.acoustic.pitch import frame_periods, median_period
+from lexjax.acoustic.residual import levinson, lp_residual, lpc
 from lexjax.acoustic.zff import trend_window, zero_frequency_filter, zff_kernel
 
 __all__ = [

@@ -1,11 +1,14 @@
 """Decoding audio to mono at 16 kHz, and cutting it into spans."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import Cache, file_digest
@@ -76,12 +79,14 @@ def cut_file(path: Path, requests: Sequence[Sequence[Span]], cache: Cache) -> li
         signal = decode(path)
         sound = hashlib.sha256(signal.data).hexdigest()
         for entry, spans in zip(entries, requests, strict=True):
+            arrays, verdicts = _cut(signal, spans)
+            facts = [int(arrays["lengths"].sum()), verdicts, len(signal) / SAMPLE_RATE, sound]
             with atomic(entry) as draft:
-                np.savez(draft, sound=sound, **_cut(signal, spans))
+                save_file(arrays, draft, {"cut": json.dumps(facts)})
     return [_read_cut(entry) for entry in entries]
 
 
-def _cut(signal: np.ndarray, spans: Sequence[Span]) -> dict:
+def _cut(signal: np.ndarray, spans: Sequence[Span]) -> tuple[dict[str, np.ndarray], list[str]]:
     duration = len(signal) / SAMPLE_RATE
     verdicts, usable = [], []
     for start, end in spans:
@@ -93,13 +98,7 @@ def _cut(signal: np.ndarray, spans: Sequence[Span]) -> dict:
             usable.append(piece)
     samples, step = _quantise(np.concatenate([signal[:0], *usable]))
     lengths = np.array([len(piece) for piece in usable], int)
-    return {
-        "samples": samples,
-        "step": step,
-        "lengths": lengths,
-        "verdicts": verdicts,
-        "duration": duration,
-    }
+    return {"samples": samples, "step": np.array([step]), "lengths": lengths}, verdicts
 
 
 def _judge(piece: np.ndarray) -> str:
@@ -125,7 +124,6 @@ def _quantise(signal: np.ndarray) -> tuple[np.ndarray, np.float32]:
 
 
 def _read_cut(entry: Path) -> Cut:
-    with np.load(entry) as stored:
-        recording = Recording(entry, int(stored["lengths"].sum()))
-        verdicts, duration, sound = (stored[k].tolist() for k in ("verdicts", "duration", "sound"))
-    return Cut(recording, verdicts, duration, sound)
+    with safe_open(entry, "numpy") as stored:
+        samples, verdicts, duration, sound = json.loads(stored.metadata()["cut"])
+    return Cut(Recording(entry, samples), verdicts, duration, sound)

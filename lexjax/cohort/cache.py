@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 import joblib
 import numpy as np
 import platformdirs
+from safetensors.numpy import load_file, save_file
 
 from lexjax.errors import InputError
 from lexjax.files import atomic
@@ -34,7 +35,10 @@ def file_digest(path: Path) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Cache:
-    """A folder that is safe to delete between evaluations, and to share between processes."""
+    """A folder that is safe to delete between evaluations, and to share between processes.
+
+    Entries are safetensors: `np.load` fails now and then when Python 3.11 runs it in threads.
+    """
 
     folder: Path
 
@@ -49,17 +53,17 @@ class Cache:
             raise InputError(f"cannot keep a cache in {path}: {error.strerror}") from None
         return cls(path)
 
-    def path(self, kind: str, *key: Any, suffix: str = ".npz") -> Path:
+    def path(self, kind: str, *key: Any, suffix: str = ".safetensors") -> Path:
         return self.folder / kind / (digest(_REVISION, *key) + suffix)
 
     def array(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """The array for this key, which is computed only if it is not there."""
-        path = self.path(kind, key, suffix=".npy")
+        path = self.path(kind, key)
         if path.exists():
-            return np.load(path)
+            return load_file(path)["array"]
         array = compute()
         with atomic(path) as draft:
-            np.save(draft, array)
+            save_file({"array": np.ascontiguousarray(array)}, draft)
         return array
 
 

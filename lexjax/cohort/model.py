@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from lexjax.cohort.cache import Cache, digest
 
@@ -19,9 +20,8 @@ class Recording:
 
     def spans(self) -> list[np.ndarray]:
         """Each span as float32 mono at 16 kHz, inside (-1, 1)."""
-        with np.load(self.path) as stored:
-            signal, lengths = stored["samples"] * stored["step"], stored["lengths"]
-        return np.split(signal, np.cumsum(lengths)[:-1])
+        stored = load_file(self.path)
+        return np.split(stored["samples"] * stored["step"], np.cumsum(stored["lengths"])[:-1])
 
 
 @dataclasses.dataclass(frozen=True)

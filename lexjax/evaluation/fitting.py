@@ -13,7 +13,7 @@ from lexjax.systems import Prepared, System
 from lexjax.training.checkpoint import Checkpoint
 from lexjax.training.devices import is_first_host
 from lexjax.training.runs import Role, Run
-from lexjax.training.sweep import Watch, sweep
+from lexjax.training.sweeps import Watch, sweep
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {n:.1f}/{total} runs [{elapsed}, {remaining} left]"
 _COLLAPSED_WITHIN = 1e-4

@@ -27,7 +27,7 @@ class Lexicons(NamedTuple):
 def fit_lexicons(documents: Documents, labels: Array, where: Array) -> Lexicons:
     """The lexicons of the documents that `where` picks. Both arguments are (n,) booleans."""
     k = documents.own_terms.shape[1]
-    members = jnp.stack([where & labels, where & ~labels]).astype(documents.sums.dtype)
+    members = jnp.stack([where & labels, where & ~labels]).astype(float)
     sums, counts = matmul(members, documents.sums), matmul(members, documents.counts)
     dst = divide(sums, counts.max(axis=1, keepdims=True))
     terms, scores = _best(jnp.where(counts > 0, dst, -1), k)

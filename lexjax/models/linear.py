@@ -31,8 +31,9 @@ def fit_logistic(x: Array, labels: Array, weight: Array, *, C: float = 1.0) -> L
         weight: (n,), 0 for those who do not train.
     """
     design = jnp.where(weight[:, None] > 0, jnp.pad(x, ((0, 0), (0, 1)), constant_values=1), 0)
-    penalty = jnp.ones(design.shape[1], x.dtype).at[-1].set(0)
-    sizes = 0.5 ** jnp.arange(-2, 12, dtype=x.dtype)[:, None]
+    dtype = design.dtype
+    penalty = jnp.ones(design.shape[1], dtype).at[-1].set(0)
+    sizes = 0.5 ** jnp.arange(-2, 12, dtype=dtype)[:, None]
 
     def residual(logits: Array) -> Array:
         return C * weight * jnp.where(labels, -jax.nn.sigmoid(-logits), jax.nn.sigmoid(logits))
@@ -56,8 +57,8 @@ def fit_logistic(x: Array, labels: Array, weight: Array, *, C: float = 1.0) -> L
 
     def unconverged(state: tuple[Array, Array, Array]) -> Array:
         _, decrement, count = state
-        return (decrement > 10 * jnp.finfo(x.dtype).eps) & (count < _MOST_NEWTON_STEPS)
+        return (decrement > 10 * jnp.finfo(dtype).eps) & (count < _MOST_NEWTON_STEPS)
 
-    start = jnp.zeros_like(penalty), jnp.array(jnp.inf, x.dtype), jnp.array(0)
+    start = jnp.zeros_like(penalty), jnp.array(jnp.inf, dtype), jnp.array(0)
     theta, _, _ = jax.lax.while_loop(unconverged, newton_step, start)
     return Linear(theta[:-1], theta[-1])

@@ -9,10 +9,9 @@ import numpy as np
 from lexjax.cohort import Cohort
 from lexjax.settings import Settings
 from lexjax.training.runs import Run
-from lexjax.training.sweep import Watch
+from lexjax.training.sweeps import Watch
 
 Mitigation = Literal["balance", "wasserstein", "none"]
-Precision = Literal["float32", "bfloat16"]
 
 
 class Prepared(NamedTuple):

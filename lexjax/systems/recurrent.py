@@ -9,19 +9,16 @@ from jax import Array
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.descriptors import frame_descriptors, frame_moments, frames_key
-from lexjax.models import SegmentLSTM
 from lexjax.settings import Count, Positive
-from lexjax.systems.base import Precision, Prepared, System
+from lexjax.systems.base import Prepared, System
 from lexjax.training.conditioning import Conditioner, fit_conditioner
 from lexjax.training.devices import mapped
 from lexjax.training.networks import fit_networks, network_bytes, score_networks
 from lexjax.training.runs import Run
-from lexjax.training.schedules import Epochs
 from lexjax.training.steps import NetworkFit, Trainer
 from lexjax.training.store import Store, open_store, write_store
-from lexjax.training.sweep import Watch
-
-SEGMENT, HOP = 128, 64
+from lexjax.training.sweeps import Watch
+from lexjax.training.trainers import SEGMENT, Precision, lstm_trainer
 
 
 class Frames(NamedTuple):
@@ -73,19 +70,18 @@ class LSTM(System):
         return score_networks(self.trainer(data), data.store, runs, fits)
 
     def run_bytes(self, data: Frames) -> int:
-        return network_bytes(self.trainer(data), data.store, activations=32 * self.units)
+        return network_bytes(self.trainer(data), data.store)
 
     def trainer(self, data: Frames) -> Trainer:
-        return Trainer(
-            network=SegmentLSTM(self.units, self.attention, np.dtype(self.precision)),
-            schedule=Epochs(batch=self.batch, rate=self.rate, epochs=self.epochs),
-            window=SEGMENT,
-            channels=data.means.shape[1],
-            train_hop=HOP,
-            score_hop=HOP,
-            micro_batch=self.batch,
-            stretch=100,
+        return lstm_trainer(
+            data.means.shape[1],
+            attention=self.attention,
+            units=self.units,
+            epochs=self.epochs,
+            batch=self.batch,
+            rate=self.rate,
             hard_votes=self.pooling == "vote",
+            precision=self.precision,
         )
 
 

@@ -12,7 +12,7 @@ from lexjax.systems.base import System
 from lexjax.training.classifiers import ClassifierName
 from lexjax.training.devices import to_host
 from lexjax.training.runs import Run
-from lexjax.training.sweep import Watch
+from lexjax.training.sweeps import Watch
 from lexjax.training.vectors import INNER_FOLDS, VectorFit, decide_vectors, fit_vectors
 
 # Each inner fit holds the vectors raw, conditioned and sorted, and the solver's copy.

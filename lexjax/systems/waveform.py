@@ -17,21 +17,16 @@ from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort import Cohort, Subject
 from lexjax.cohort.cache import on_all_cores
 from lexjax.errors import InputError
-from lexjax.models.cnn import ARCHITECTURES, RawCNN, samples_for
+from lexjax.models.cnn import ARCHITECTURES, samples_for
 from lexjax.settings import Count
-from lexjax.systems.base import Precision, Prepared, System
+from lexjax.systems.base import Prepared, System
 from lexjax.training.conditioning import Conditioner
 from lexjax.training.networks import fit_networks, network_bytes, score_networks
 from lexjax.training.runs import Run
-from lexjax.training.schedules import Cosine, Halving, Schedule
 from lexjax.training.steps import NetworkFit, Trainer
 from lexjax.training.store import Store, open_store, write_store
-from lexjax.training.sweep import Watch
-
-STEPS_PER_HOUR, FEWEST_STEPS, MOST_STEPS = 1000, 1000, 10_000
-_PUBLISHED_HOP = SAMPLE_RATE // 100
-# This many samples' activations stay in a CPU's cache, and still fill its matrix products.
-_SAMPLES_AT_ONCE = 8 * SAMPLE_RATE
+from lexjax.training.sweeps import Watch
+from lexjax.training.trainers import Precision, cnn_trainer
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -100,32 +95,15 @@ class RawWaveform(System):
         return score_networks(self.trainer(), data, runs, fits)
 
     def run_bytes(self, data: Store) -> int:
-        return network_bytes(self.trainer(), data, activations=80)
+        return network_bytes(self.trainer(), data)
 
     def trainer(self) -> Trainer:
-        schedule = self._schedule()
-        at_once = 1 << (max(_SAMPLES_AT_ONCE // self.samples, 1).bit_length() - 1)
-        leak = 0.0 if self.published else 0.1
-        return Trainer(
-            network=RawCNN(ARCHITECTURES[self.network], leak, np.dtype(self.precision)),
-            schedule=schedule,
-            window=self.samples,
-            channels=1,
-            train_hop=_PUBLISHED_HOP if self.published else 1,
-            score_hop=_PUBLISHED_HOP if self.published else self.samples // 2,
-            micro_batch=min(at_once, schedule.batch),
-            stretch=max(16 * at_once // schedule.batch, 1),
-        )
-
-    def _schedule(self) -> Schedule:
-        if self.published:
-            return Halving(batch=256, rate=0.1, cap=self.steps)
-        return Cosine(
-            batch=32,
-            rate=3e-4,
-            stride=3600 * SAMPLE_RATE / STEPS_PER_HOUR,
-            floor=self.steps or FEWEST_STEPS,
-            cap=self.steps or MOST_STEPS,
+        return cnn_trainer(
+            self.network,
+            self.samples,
+            published=self.published,
+            steps=self.steps,
+            precision=self.precision,
         )
 
 

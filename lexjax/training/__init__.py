@@ -2,6 +2,6 @@
 
 from lexjax.training.devices import mapped
 from lexjax.training.runs import Role, Run, run_keys
-from lexjax.training.sweep import sweep
+from lexjax.training.sweeps import sweep
 
 __all__ = ["Role", "Run", "mapped", "run_keys", "sweep"]

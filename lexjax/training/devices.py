@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import jax
-import joblib
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
@@ -25,6 +24,8 @@ def use_all_cores() -> None:
 
     Call it before JAX computes anything. It has no effect on a GPU or TPU.
     """
+    import joblib  # its count respects CPU affinity and a container's quota
+
     try:
         jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
     except RuntimeError:

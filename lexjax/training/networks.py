@@ -15,7 +15,7 @@ from lexjax.training.devices import mapped, to_host
 from lexjax.training.runs import Role, Run, with_validation
 from lexjax.training.steps import NetworkFit, State, Trainer
 from lexjax.training.store import OnHost, Store, count_windows, fetched
-from lexjax.training.sweep import Watch
+from lexjax.training.sweeps import Watch
 
 
 def fit_networks(
@@ -42,15 +42,15 @@ def score_networks(trainer: Trainer, store: Store, runs: Run, fits: NetworkFit) 
     return scores
 
 
-def network_bytes(trainer: Trainer, store: Store, *, activations: int) -> int:
-    """About what one run needs, if its network holds so many numbers for each input position."""
+def network_bytes(trainer: Trainer, store: Store) -> int:
+    """About how much device memory one run needs."""
     inputs = trainer.window, trainer.channels
     shapes = jax.eval_shape(trainer.network.init, jax.random.key(0), np.zeros((1, *inputs), "f"))
     # Parameters, two moments and a gradient, going into a stretch and coming out.
     state = 8 * sum(leaf.size for leaf in jax.tree.leaves(shapes))
     streamed = 2 * math.prod(inputs) if isinstance(store.blocks, OnHost) else 0
     picks = trainer.stretch * trainer.schedule.batch * (len(store.length) + streamed)
-    return 4 * (state + trainer.micro_batch * trainer.window * activations + picks)
+    return 4 * (state + trainer.micro_batch * trainer.window * trainer.activations + picks)
 
 
 def _set_validation_aside(_: None, __: None, run: Run) -> Run:

@@ -32,6 +32,7 @@ class Trainer:
     score_hop: int
     micro_batch: int  # windows computed at once; it divides the batch
     stretch: int  # steps between returns to the host
+    activations: int  # about how many numbers the network holds for each position of a window
     hard_votes: bool = False  # score the share of positive windows, not their mean probability
 
 

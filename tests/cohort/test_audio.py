@@ -1,0 +1,161 @@
+import jax
+import numpy as np
+import pytest
+
+import lexjax
+from lexjax.cohort import audio
+from lexjax.cohort.descriptors import frame_descriptors
+from lexjax.systems import KINDS
+
+PITCH = 15  # the column of F0
+
+
+def samples(cohort):
+    return np.concatenate([span for each in cohort.subjects[0].recordings for span in each.spans()])
+
+
+def descriptors(cohort, config=None):
+    return frame_descriptors(cohort.subjects[0], cohort.cache, config)
+
+
+@pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 96_000])
+def test_any_rate_and_channel_count_becomes_mono_at_16_khz(load_audio, write, rate):
+    tone = np.sin(2 * np.pi * 440 * np.arange(rate) / rate)
+    found = samples(load_audio(write("a.wav", tone[:, None] * [0.2, 0.4, 0.9], rate, "PCM_24")))
+    expected = 0.5 * np.sin(2 * np.pi * 440 * np.arange(16_000) / 16_000)
+    np.testing.assert_allclose(found[200:-200], expected[200:-200], atol=1e-3)
+
+
+def test_a_voice_on_the_right_channel_alone_equals_the_mono_file(load_audio, write, voice):
+    np.testing.assert_array_equal(
+        samples(load_audio(write("a.wav", voice[:, None] * [0, 1]))), voice
+    )
+
+
+def test_quiet_audio_keeps_its_detail(load_audio, write, voice):
+    found = samples(load_audio(write("a.wav", voice / 1024, subtype="FLOAT")))
+    np.testing.assert_array_equal(found * 1024, voice)
+
+
+@pytest.mark.parametrize(("peak", "rate"), [(1, 16_000), (3, 16_000), (1, 48_000)])
+def test_full_scale_gives_the_same_pitch_as_just_below_it(load_audio, write, peak, rate):
+    wave = np.clip(1.5 * np.sin(2 * np.pi * 150 * np.arange(rate) / rate), -1, 1)
+    loud, safe = (
+        descriptors(load_audio(write("a.wav", wave * gain, rate, "FLOAT"))) for gain in (peak, 0.9)
+    )
+    assert np.median(safe[:, PITCH]) == pytest.approx(150, rel=0.02)
+    assert np.median(loud[:, PITCH]) == pytest.approx(np.median(safe[:, PITCH]), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("content", "rate", "cause"),
+    [
+        (np.zeros(9000), 16_000, "digital silence"),
+        (np.full(44_100, 0.01), 44_100, "digital silence"),
+        (np.sin(np.arange(399)) / 2, 16_000, "shorter than 25 ms"),
+    ],
+)
+def test_silence_and_scraps_are_named_and_give_no_data(load_audio, write, content, rate, cause):
+    cohort = load_audio(write("a.wav", content, rate))
+    assert not cohort.having("audio").any()
+    (notice,) = cohort.notices
+    assert notice.startswith("row 2: ")
+    assert cause in notice
+
+
+def test_a_tiny_span_among_usable_ones_is_skipped_and_counted(load_audio, write, voice):
+    write("a.wav", voice)
+    cohort = load_audio("a.wav,0,0.5", "a.wav,0.5,0.51", "a.wav,0.75,1.01")
+    np.testing.assert_array_equal(samples(cohort), np.r_[voice[:8000], voice[12_000:]])
+    assert cohort.notices == ("row 3: skipped, as the audio is shorter than 25 ms (1 in all)",)
+
+
+@pytest.mark.parametrize("kind", ["svm", "lstm", "cnn-zff", "cnn-lpr", "egemaps"])
+def test_the_shortest_usable_audio_gives_finite_data(load_audio, write, voice, kind):
+    data, usable = KINDS[kind]().prepare(load_audio(write("a.wav", voice[1000:1400])))
+    assert usable.tolist() == [kind != "egemaps", False]
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(data))
+
+
+def test_spans_of_an_mp3_are_cut_from_the_whole_decode(load_audio, write, voice):
+    whole = samples(load_audio(write("a.mp3", voice)))
+    np.testing.assert_allclose(samples(load_audio("a.mp3,0.5,0.75")), whole[8000:12_000], atol=5e-5)
+
+
+def test_undecodable_files_are_named(load_audio, write, voice, tmp_path):
+    write("empty.wav", np.zeros(0)), write("nan.wav", np.r_[voice, np.nan], subtype="FLOAT")
+    whole = (tmp_path / write("cut.flac", voice)).read_bytes()
+    (tmp_path / "cut.flac").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "phone.m4a").write_bytes(b"\0\0\0 ftypM4A ")
+    with pytest.raises(lexjax.InputError) as caught:
+        load_audio("empty.wav", "nan.wav", "cut.flac", "phone.m4a", ".")
+    causes = "is empty", "not numbers", "is corrupt", "ffmpeg -i", "cannot read"
+    for row, (problem, cause) in enumerate(zip(caught.value.problems, causes, strict=True), 2):
+        assert problem.startswith(f"row {row}: ")
+        assert cause in problem
+
+
+def test_the_cache_follows_content_and_not_names(load_audio, write, voice, monkeypatch):
+    before = descriptors(load_audio(write("one/a.wav", voice)))
+    assert not np.allclose(descriptors(load_audio(write("two/a.wav", voice / 2))), before)
+    assert not np.allclose(descriptors(load_audio(write("one/a.wav", voice[::-1]))), before)
+    monkeypatch.delattr(audio, "decode")
+    np.testing.assert_array_equal(descriptors(load_audio(write("moved.wav", voice))), before)
+
+
+def test_descriptors_and_deltas_are_opensmiles_own(load_audio, write, voice):
+    import opensmile
+
+    found = descriptors(load_audio(write("a.wav", voice)))
+    values, slopes = (
+        opensmile.Smile(opensmile.FeatureSet.IS09, level).process_signal(voice, 16_000).to_numpy()
+        for level in ("lld", "lld_de")
+    )
+    np.testing.assert_allclose(found, np.hstack([values, slopes[: len(values)]]), atol=1e-4)
+
+
+CONFIG = r"""
+[componentInstances:cComponentManager]
+instance[dataMemory].type = cDataMemory
+\{\cm[source{?}:source]}
+[componentInstances:cComponentManager]
+instance[frames].type = cFramer
+instance[energy].type = cEnergy
+[frames:cFramer]
+reader.dmLevel = wave
+writer.dmLevel = frames
+frameSize = 0.02
+frameStep = STEP
+[energy:cEnergy]
+reader.dmLevel = frames
+writer.dmLevel = lld
+rms = 1
+log = 0
+\{\cm[sink{?}:sink]}
+"""
+
+
+def test_a_users_configuration_replaces_is09_and_is_never_stale(load_audio, write, voice, tmp_path):
+    cohort, config = load_audio(write("a.wav", voice)), tmp_path / "mine.conf"
+    for step, frames in ("0.02", 50), ("0.01", 99):
+        config.write_text(CONFIG.replace("STEP", step))
+        found = descriptors(cohort, config)
+        assert found.shape == (frames, 2)
+        assert found[0, 0] == pytest.approx(np.sqrt(np.mean(voice[:320] ** 2)), rel=1e-3)
+    config.write_text("nonsense")
+    with pytest.raises(lexjax.InputError, match="openSMILE cannot use"):
+        descriptors(cohort, config)
+
+
+def test_spans_are_filtered_before_they_are_joined(load_audio, write, voice):
+    write("a.wav", voice)
+    cohort = load_audio("a.wav,0.5,0.75", "a.wav,0.1,0.3")
+    expected = np.r_[lexjax.lp_residual(voice[8000:12_000]), lexjax.lp_residual(voice[1600:4800])]
+    found = KINDS["cnn-lpr"](schedule="published").signal(cohort.subjects[0])[:, 0]
+    np.testing.assert_allclose(found, expected / np.abs(expected).max() * 32_767, atol=0.51)
+
+
+def test_only_the_default_schedule_leaves_silences_out(load_audio, write, voice):
+    subject = load_audio(write("a.wav", np.pad(voice, 16_000))).subjects[0]
+    assert len(KINDS["cnn-zff"](schedule="published").signal(subject)) == 48_000
+    assert 10_000 < len(KINDS["cnn-zff"]().signal(subject)) < 17_000

@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lexjax
+from lexjax.cohort import tokenise
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("We'll go, I CAN'T; won\u2019t you?", "we will go i can not will not you"),
+        (
+            "It's Ann's. Let's. I'd've. Shouldn't've",
+            "it is ann's let us i would have should not have",
+        ),
+        ("uh, um... the-the 'cat' the dogs' bowls", "uh um the the cat the dogs bowls"),
+        ("so <laughter> [clears throat] yes", "so <non-speech> <non-speech> yes"),
+        ("1,000 or 3.5 at 10:30, 2nd mp3", "<number> or <number> at <number> 2nd mp3"),
+        ("a < b and c > d", "a b and c d"),
+        ("Cafe\u0301 NIÑO привет हिन्दी dell'acqua", "caf\u00e9 niño привет हिन्दी dell'acqua"),
+        ("one\u00a0two\r\nthr\u00adee", "one two three"),
+    ],
+)
+def test_normalisation(text, tokens):
+    assert tokenise(text) == tokens.split()
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("abnsté'\u2019 \n<>[]-.,12İ"))
+def test_normalising_twice_changes_nothing(text):
+    assert tokenise(" ".join(tokenise(text))) == tokenise(text)
+
+
+def test_a_byte_order_mark_is_not_a_word(tmp_path):
+    (tmp_path / "a.txt").write_text("Hello\r\nthere", encoding="utf-8-sig")
+    assert lexjax.read_transcript(tmp_path / "a.txt") == ["hello", "there"]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+def test_another_encoding_is_named_and_nothing_is_quoted(tmp_path, encoding):
+    (tmp_path / "a.txt").write_text("secret café", encoding=encoding)
+    with pytest.raises(lexjax.InputError, match="not UTF-8") as caught:
+        lexjax.read_transcript(tmp_path / "a.txt")
+    assert "secret" not in str(caught.value)
+
+
+def test_a_format_with_speakers_is_not_misread_as_plain_text(tmp_path):
+    (tmp_path / "a.cha").write_text("*INV:\twhat do you see ?")
+    with pytest.raises(lexjax.InputError, match="not plain text"):
+        lexjax.read_transcript(tmp_path / "a.cha")

@@ -1,0 +1,81 @@
+import pytest
+
+import lexjax
+from lexjax.systems import KINDS
+from lexjax.systems.lineup import make_lineup
+
+
+@pytest.fixture
+def lineup(simulated):
+    def make(systems=None, preset=None, confounded=False, **shared):
+        return make_lineup(simulated, systems, preset, shared, confounded=confounded)
+
+    return make
+
+
+def test_the_default_systems_and_their_vote(lineup):
+    systems, votes, _ = lineup()
+    assert list(systems) == ["la-a", "la-ac", "cnn-zff", "cnn-lpr", "svm", "lstm", "mla"]
+    assert votes["vote"].members == tuple(systems)
+    assert {system.mitigation for system in systems.values()} == {"none"}
+
+
+def test_a_vote_of_two_is_made_only_on_request(lineup):
+    assert not lineup(["svm", "lstm"]).votes
+    assert lineup(["svm", "lstm", "vote"]).votes["vote"].members == ("svm", "lstm")
+
+
+def test_named_settings_and_shared_ones(lineup):
+    named = {
+        "zff-seg": {"kind": "cnn-zff", "network": "seg", "window": 4, "steps": 900},
+        "small": KINDS["la-a"](k=100),
+        "svm": {},
+        "pair": {"members": ["small", "svm"]},
+    }
+    systems, votes, notices = lineup(named, confounded=True, steps=5, epochs=1)
+    assert systems["zff-seg"] == KINDS["cnn-zff"](
+        network="seg", window=4, steps=5, mitigation="balance"
+    )
+    assert systems["small"].k == 100
+    assert list(votes) == ["pair"]
+    assert notices == ["none of these systems has the setting epochs"]
+
+
+def test_systems_without_acoustic_features_run_unmasked_and_say_so(lineup):
+    systems, _, notices = lineup(["la-ac", "svm"], confounded=True, mitigation="wasserstein")
+    assert [system.mitigation for system in systems.values()] == ["none", "wasserstein"]
+    assert "unmasked: la-ac" in notices[0]
+
+
+def test_the_preset_pairs_each_model_and_has_no_vote(lineup):
+    systems, votes, notices = lineup(
+        preset="comorbidity-2025", confounded=True, mitigation="balance"
+    )
+    assert [(s.kind, s.mitigation) for s in systems.values()] == [
+        (kind, how) for kind in ("svm", "lstm", "mla") for how in ("none", "wasserstein")
+    ]
+    assert systems["lstm-none"].pooling == "vote"
+    assert not votes
+    assert notices == ["the preset keeps its own mitigation"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"systems": ["cnn"]}, "there is no system 'cnn'"),
+        ({"systems": []}, "at least one"),
+        ({"systems": {"svm": {"c": 1}}}, "svm: there is no setting 'c'"),
+        ({"systems": {"svm": {"C": -1}}}, "C cannot be -1"),
+        ({"systems": {"svm": 3}}, "table of names"),
+        ({"systems": {"cnn-raw": {"window": 0.1}}}, "window must last"),
+        ({"systems": {"svm": {}, "v": {"members": ["svm", "mla"]}}}, "member 'mla'"),
+        ({"systems": ["svm", "vote"]}, "two or more"),
+        ({"stepz": 3}, "no setting 'stepz'"),
+        ({"mitigation": "balance"}, "needs a confounder"),
+        ({"preset": "comorbidity-2025"}, "needs a confounder"),
+        ({"preset": "nope"}, "no preset"),
+    ],
+)
+def test_bad_settings_are_named(lineup, arguments, message):
+    with pytest.raises(lexjax.InputError, match=message):
+        lineup(**arguments)

@@ -1,0 +1,167 @@
+import dataclasses
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from scipy.special import expit
+
+from lexjax.training import Role, checkpoint, steps, store, sweep
+from lexjax.training.checkpoint import Checkpoint
+from lexjax.training.conditioning import Conditioner
+from lexjax.training.networks import fit_networks, score_networks
+from lexjax.training.schedules import Cosine, Epochs, Extent, Halving
+from lexjax.training.steps import Trainer
+from lexjax.training.trainers import cnn_trainer
+from tests.helpers import assert_trees_close, fold_runs, take
+
+LABELS = np.arange(20) < 7
+RUNS = fold_runs(LABELS, 3)
+
+
+class Probe(nn.Module):
+    @nn.compact
+    def __call__(self, x):
+        return nn.Dense(1)(x.reshape(len(x), -1))[:, 0]
+
+
+TRAINER = Trainer(
+    network=Probe(),
+    schedule=Epochs(batch=8, rate=0.02, epochs=2),
+    window=10,
+    channels=2,
+    train_hop=5,
+    score_hop=5,
+    micro_batch=8,
+    stretch=4,
+    activations=1,
+)
+HALVING = dataclasses.replace(TRAINER, schedule=Halving(batch=8, rate=0.1, halvings=3))
+
+
+@pytest.fixture
+def sequences(rng):
+    lengths = [3, *rng.integers(10, 200, 19)]
+    return [
+        rng.normal(y - 0.5, 1, (n, 2)).astype("f") for y, n in zip(LABELS, lengths, strict=True)
+    ]
+
+
+@pytest.fixture
+def path(tmp_path, sequences):
+    store.write_store(tmp_path / "store.bin", sequences, window=10)
+    return tmp_path / "store.bin"
+
+
+def train(trainer, path, **options):
+    def work(data, runs, watch):
+        fits = fit_networks(trainer, data, runs, Conditioner(), watch)
+        return {"params": fits.params, "scores": score_networks(trainer, data, runs, fits)}
+
+    return sweep(work, store.open_store(path), RUNS, **{"run_bytes": 1} | options)
+
+
+def test_training_equals_a_plain_optax_loop(path, sequences):
+    data, run = jax.device_put(store.open_store(path)), take(RUNS, 1)
+    params = steps.init(TRAINER, data, run).params
+    windows = sum(
+        max(len(x) - 10, 0) // 5 + 1 for x, t in zip(sequences, run.trains, strict=True) if t
+    )
+    total = 2 * -(-windows // 8)
+    picks = steps.draw(dataclasses.replace(TRAINER, stretch=total), data, run, 0)
+
+    def loss(params, x, y):
+        return optax.sigmoid_binary_cross_entropy(Probe().apply(params, x), y).mean()
+
+    adam, gradient = optax.adam(0.02), jax.jit(jax.grad(loss))
+    state = adam.init(params)
+    for subjects, starts in zip(np.asarray(picks.subject), np.asarray(picks.start), strict=True):
+        x = [
+            np.resize(sequences[i][at : at + 10], (10, 2))
+            for i, at in zip(subjects, starts, strict=True)
+        ]
+        updates, state = adam.update(gradient(params, np.array(x), LABELS[subjects]), state)
+        params = optax.apply_updates(params, updates)
+    for micro_batch in 8, 2:
+        trained = train(dataclasses.replace(TRAINER, micro_batch=micro_batch), path)
+        assert_trees_close(take(trained["params"], 1), params, atol=1e-4)
+
+
+def test_batches_draw_training_subjects_by_weight(path):
+    data, run = jax.device_put(store.open_store(path)), take(RUNS, 0)
+    picks = steps.draw(dataclasses.replace(TRAINER, stretch=5000), data, run, 0)
+    counts = np.bincount(picks.subject.ravel(), minlength=20)
+    assert not counts[~run.trains].any()
+    np.testing.assert_allclose(counts / counts.sum(), run.weight / run.weight.sum(), rtol=0.1)
+    assert (picks.start + 10 <= data.length[picks.subject]).all()
+
+
+@pytest.mark.parametrize("hard_votes", [False, True])
+def test_a_score_is_the_mean_over_all_the_subjects_windows(path, sequences, hard_votes):
+    trained = train(dataclasses.replace(TRAINER, hard_votes=hard_votes), path)
+    for run, subject in np.argwhere(RUNS.role == Role.SCORE):
+        x = np.resize(sequences[subject], (max(len(sequences[subject]), 10), 2))
+        windows = np.array([x[start : start + 10] for start in range(0, len(x) - 9, 5)])
+        logits = np.asarray(Probe().apply(take(trained["params"], run), windows))
+        expected = np.mean(logits > 0 if hard_votes else expit(logits))
+        assert trained["scores"][run, subject] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("trainer", [TRAINER, HALVING])
+def test_streaming_from_the_host_equals_data_on_the_device(path, monkeypatch, trainer):
+    resident = train(trainer, path)
+    monkeypatch.setattr(store, "room_for_data", lambda: 0)
+    assert isinstance(store.open_store(path).blocks, store.OnHost)
+    assert_trees_close(train(trainer, path), resident, atol=1e-6)
+
+
+def test_runs_of_different_lengths_share_a_chunk(path):
+    together = train(HALVING, path, devices=jax.devices()[:1])
+    alone = train(HALVING, path, devices=jax.devices()[:1], run_bytes=2**50)
+    assert_trees_close(together, alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("trainer", [TRAINER, HALVING])
+def test_an_interrupted_sweep_resumes_mid_fit_under_any_chunking(path, monkeypatch, trainer):
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    saved, one_by_one = path.with_name("saved"), {"devices": jax.devices()[:1], "run_bytes": 2**50}
+
+    def interrupt(done):
+        if done > 1.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(trainer, path, checkpoint=Checkpoint(saved), progress=interrupt, **one_by_one)
+    here, elsewhere, seen = Checkpoint(saved), Checkpoint(saved), []
+    whole = train(trainer, path, **one_by_one)
+    assert_trees_close(
+        train(trainer, path, checkpoint=here, progress=seen.append, **one_by_one), whole
+    )
+    assert seen[0] > 1.3
+    assert_trees_close(train(trainer, path, checkpoint=elsewhere), whole, atol=1e-4)
+
+
+def test_the_published_schedule_halves_on_a_stall_after_five_epochs_and_stops_at_twenty():
+    schedule, extent = cnn_trainer(published=True).schedule, Extent(jnp.int32(1000), 0)
+    clock, rates = schedule.start(extent), []
+    losses = iter([0.7] * 5 + [0.6, 0.599, 0.5] + [0.5] * 99)
+    while not clock.done:
+        rates.append(float(schedule.rate_at(clock)))
+        clock = schedule.review(clock._replace(step=clock.pause), extent, jnp.float32(next(losses)))
+    assert rates[:10] == pytest.approx([0.1] * 7 + [0.05, 0.05, 0.025])
+    assert (len(rates), clock.step, clock.halvings) == (27, 27 * 4, 20)
+
+
+def test_the_default_rate_warms_up_and_decays():
+    schedule = Cosine(batch=32, rate=3e-4, stride=1, floor=1000, cap=1000)
+    clock = schedule.start(Extent(jnp.int32(9), 9.0))._replace(step=jnp.arange(1000))
+    expected = optax.warmup_cosine_decay_schedule(0, 3e-4, 100, 1000)(clock.step)
+    np.testing.assert_allclose(schedule.rate_at(clock), expected, atol=3.1e-6)
+
+
+@pytest.mark.parametrize(("hours", "budget"), [(0.1, 1000), (4, 4000), (50, 10_000)])
+def test_the_default_steps_grow_with_the_audio(hours, budget):
+    clock = cnn_trainer().schedule.start(Extent(jnp.int32(9), jnp.float32(hours * 3600 * 16_000)))
+    assert clock.budget == pytest.approx(budget, abs=1)

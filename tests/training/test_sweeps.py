@@ -1,0 +1,53 @@
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from lexjax.training import mapped, sweep, sweeps
+from tests.helpers import fold_runs, take
+
+RUNS = fold_runs(np.arange(22) < 9, 11)
+DATA = np.arange(22, dtype=np.float32)
+
+
+def weighted_noise(_, data, run):
+    return {"sum": jnp.sum(run.weight * data), "bits": jax.random.bits(run.key)}
+
+
+def work(data, runs, watch):
+    return mapped(weighted_noise, None, data, runs)
+
+
+@pytest.mark.parametrize(("devices", "width"), [(1, 1), (1, 4), (1, 50), (4, 1), (4, 2), (3, 50)])
+def test_any_chunking_equals_a_loop_and_compiles_once(monkeypatch, devices, width):
+    monkeypatch.setattr(sweeps, "room_for_runs", lambda: width)
+    chex.clear_trace_counter()
+    once, seen = chex.assert_max_traces(weighted_noise, n=1), []
+    swept = sweep(
+        lambda data, runs, watch: mapped(once, None, data, runs),
+        DATA,
+        RUNS,
+        run_bytes=1,
+        devices=jax.devices()[:devices],
+        progress=seen.append,
+    )
+    looped = [weighted_noise(None, DATA, take(RUNS, i)) for i in range(11)]
+    assert swept["bits"].tolist() == [int(each["bits"]) for each in looped]
+    np.testing.assert_allclose(swept["sum"], [each["sum"] for each in looped], rtol=1e-6)
+    assert seen == sorted(seen)
+    assert seen[-1] == 11
+
+
+def test_running_out_of_memory_leads_to_smaller_chunks():
+    tried = []
+
+    def cramped(data, runs, watch):
+        tried.append(len(runs.key))
+        if len(runs.key) > 2:
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: out of memory")
+        return work(data, runs, watch)
+
+    swept = sweep(cramped, DATA, RUNS, run_bytes=1, devices=jax.devices()[:1])
+    assert tried[:3] == [11, 5, 2]
+    np.testing.assert_array_equal(swept["bits"], sweep(work, DATA, RUNS, run_bytes=1)["bits"])

@@ -1,0 +1,65 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
+
+from lexjax.systems import KINDS
+from lexjax.training import Role, sweep
+from lexjax.training.runs import inner_runs
+from tests.helpers import fold_runs, take
+from tests.test_confounds import scipy_masks
+
+ORACLES = {
+    "logistic": LogisticRegression(C=0.5, tol=1e-10),
+    "linear-svc": SVC(kernel="linear", C=0.5),
+    "rbf-svc": SVC(C=0.5),
+}
+LABELS, CONFOUNDER = np.arange(70) < 20, np.arange(70) % 3 == 0
+RUNS = fold_runs(LABELS, 2, CONFOUNDER)
+
+
+@pytest.fixture
+def x(rng):
+    return (
+        rng.normal(size=(70, 4)) * [1, 50, 1, 1] + LABELS[:, None] + CONFOUNDER[:, None]
+    ).astype("f")
+
+
+def decisions(system, x):
+    def work(data, runs, watch):
+        return system.score(data, runs, system.fit(data, runs, watch))
+
+    return logit(sweep(work, x, RUNS, run_bytes=1)[0])
+
+
+def by_scikit_learn(name, x, trains, masked=False):
+    weight = compute_sample_weight("balanced", LABELS[trains])
+    z = StandardScaler().fit(x[trains], sample_weight=weight).transform(x)
+    masks = scipy_masks(z[trains], LABELS[trains], CONFOUNDER[trains]) * masked
+    model = ORACLES[name].fit((z * (1 + masks[LABELS * 1]))[trains], LABELS[trains], weight)
+    both = np.array([model.decision_function(z * (1 + mask)) for mask in masks])
+    return both[np.abs(both).argmax(axis=0), np.arange(len(x))]
+
+
+@pytest.mark.parametrize("name", ORACLES)
+@pytest.mark.parametrize("mitigation", ["none", "wasserstein"])
+def test_a_fit_equals_a_scikit_learn_pipeline(x, name, mitigation):
+    system = KINDS["svm"](classifier=name, C=0.5, mitigation=mitigation, move_threshold=False)
+    expected = by_scikit_learn(name, x, take(RUNS, 0).trains, system.masked)
+    np.testing.assert_allclose(decisions(system, x), expected, atol=1e-2)
+
+
+def test_the_threshold_lies_midway_between_the_inner_held_out_means(x):
+    run, held_out = take(RUNS, 0), np.zeros(70)
+    for role in np.asarray(inner_runs(run, 5).role):
+        held_out += by_scikit_learn("logistic", x, role == Role.TRAIN) * (role == Role.SCORE)
+    midway = np.mean([held_out[run.trains & (c == LABELS)].mean() for c in (0, 1)])
+    system = KINDS["svm"](classifier="logistic", C=0.5)
+    unmoved = decisions(dataclasses.replace(system, move_threshold=False), x)
+    assert abs(midway) > 0.01
+    np.testing.assert_allclose(unmoved - decisions(system, x), midway, atol=1e-3)
