@@ -1,6 +1,7 @@
 """A simulated cohort, for the demo and the tests. It models no real disorder."""
 
 import csv
+import itertools
 import os
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def simulate_cohort(
 ) -> Path:
     """Write recordings, transcripts and a table into `folder`, and return the table's path.
 
-    The labels are `case` and `control`. Cases tend to a rougher, breathier voice and to gloomier
+    The labels are `case` and `control`. Cases tend to a rougher, breathier, duller voice and to gloomier
     words. A comorbid condition, in the column `decline`, is commoner among cases: it also makes
     the voice breathier, slows it, and adds fillers.
 
@@ -69,16 +70,18 @@ def simulate_voice(
     """Vowels between short pauses: glottal pulses and breath, through three resonances."""
     pitch, tract = rng.uniform(95, 230), rng.uniform(0.9, 1.15)
     jitter = 0.012 * np.exp(0.7 * severity)
-    breath = 0.012 * np.exp(0.8 * severity + 0.4 * decline)
+    breath = 0.03 * np.exp(0.8 * severity + 0.4 * decline)
+    damping = 0.75 + 0.15 * np.tanh(severity / 2)
     length, pieces, total = round(seconds * SAMPLE_RATE), [], 0
+    script = itertools.cycle(_VOWELS)  # everyone reads the same
     while total < length:
         samples = int(SAMPLE_RATE * rng.uniform(0.25, 0.45) * (1.3 if decline else 1))
         period = SAMPLE_RATE / (pitch * rng.lognormal(sigma=0.06))
         closures = np.cumsum(period * rng.lognormal(sigma=jitter, size=samples // 20)).astype(int)
         source = rng.normal(scale=breath, size=samples)
         source[closures[closures < samples]] -= 1
-        vowel = signal.lfilter([1], [1, -0.9], source)
-        for formant, bandwidth in zip(tract * rng.choice(_VOWELS), _BANDWIDTHS, strict=True):
+        vowel = signal.lfilter([1], [1, -damping], source)
+        for formant, bandwidth in zip(tract * next(script), _BANDWIDTHS, strict=True):
             pole = np.exp(np.pi * (2j * formant - bandwidth) / SAMPLE_RATE)
             vowel = signal.lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], vowel)
         vowel -= vowel.mean()

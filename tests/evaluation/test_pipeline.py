@@ -107,7 +107,6 @@ def assert_even_handed(results):
     recall, specificity = (
         np.mean([each[metric]["value"] for each in results]) for metric in ("recall", "specificity")
     )
-    print(recall, specificity)
     assert 0.6 < (recall + specificity) / 2 < 0.9
     assert abs(recall - specificity) < 0.15
 
