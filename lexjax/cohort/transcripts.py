@@ -17,7 +17,7 @@ _LETTER = r"[\p{L}\p{M}\p{N}\u200c\u200d]"
 _TOKEN = regex.compile(
     rf"""(?P<number> <number> | (?>\p{{Nd}}+ (?:[.,:]\p{{Nd}}+)*) (?!{_LETTER}) )
        | (?P<event> <[^\s<>][^<>\n]{{0,60}}> | \[[^\[\]\n]{{1,60}}\] )
-       | {_LETTER}+ (?:'{_LETTER}+)*""",
+       | (?=[\p{{L}}\p{{N}}]) {_LETTER}+ (?:'{_LETTER}+)*""",
     regex.VERBOSE,
 )
 _IRREGULAR = {

@@ -17,6 +17,7 @@ from lexjax.cohort import tokenise
         ("uh, um... the-the 'cat' the dogs' bowls", "uh um the the cat the dogs bowls"),
         ("so <laughter> [clears throat] yes", "so <non-speech> <non-speech> yes"),
         ("1,000 or 3.5 at 10:30, 2nd mp3", "<number> or <number> at <number> 2nd mp3"),
+        ("ok \U0001f469\u200d\U0001f527 \u2764\ufe0f then", "ok then"),
         ("a < b and c > d", "a b and c d"),
         ("Cafe\u0301 NIÑO привет हिन्दी dell'acqua", "caf\u00e9 niño привет हिन्दी dell'acqua"),
         ("one\u00a0two\r\nthr\u00adee", "one two three"),
