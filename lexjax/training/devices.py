@@ -15,7 +15,7 @@ Tree = TypeVar("Tree")
 
 _EACH, _SHARED = PartitionSpec("runs"), PartitionSpec()
 # On a CPU the limit is not memory: a chunk that stays in the cache is the fastest.
-_CPU_CHUNK_BYTES = 16 << 20
+_CPU_CHUNK_BYTES = 8 << 20
 _CPU_DATA_BYTES = 256 << 20
 
 

@@ -63,7 +63,7 @@ def test_a_silent_window_gives_a_finite_logit():
 def test_the_lstm_matches_the_stock_cell(rng, float64):
     def stock(params, x):
         p = params["params"]
-        parts = (jnp.split(p[name], 4, axis=-1) for name in ("inward", "recurrent", "bias"))
+        parts = (jnp.split(a, 4, axis=-1) for a in (p["kernel"][:20], p["kernel"][20:], p["bias"]))
         cell = {}
         for gate, inward, recurrent, bias in zip("ifgo", *parts, strict=True):
             cell |= {
