@@ -1,6 +1,5 @@
 """The `lexjax` command: flags in, one library call, text out."""
 
-import contextlib
 import logging
 import sys
 import tempfile
@@ -52,6 +51,7 @@ def evaluate(
     epochs: Flag[int] = None,
     precision: Flag[Literal["float32", "bfloat16"]] = None,
     cache: Annotated[Flag[Path], tyro.conf.arg(metavar="DIR")] = None,
+    distributed: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False,
 ) -> None:
     """Cross-validate systems on a cohort, and say how well each does.
 
@@ -78,11 +78,13 @@ def evaluate(
         epochs: For lstm and mla. Default: 100.
         precision: Of the networks' arithmetic. Default: float32.
         cache: Where prepared data goes. Default: $LEXJAX_CACHE, or your cache folder.
+        distributed: Share the work among the tasks of a Slurm job or the hosts of a TPU pod.
     """
     flags = {name: value for name, value in locals().items() if value is not None}
-    for name in ("cohort", "positive", "out", "config", "cache"):
+    for name in ("cohort", "positive", "out", "config", "cache", "distributed"):
         flags.pop(name, None)
-    _evaluate(cohort, positive, out, cache, _merge(_read_config(config) if config else {}, flags))
+    options = _merge(_read_config(config) if config else {}, flags)
+    _evaluate(cohort, positive, out, cache, options, distributed)
 
 
 def demo(*, out: Annotated[Path, tyro.conf.arg(metavar="DIR")] = Path("lexjax-demo")) -> None:
@@ -101,13 +103,21 @@ def demo(*, out: Annotated[Path, tyro.conf.arg(metavar="DIR")] = Path("lexjax-de
 
 
 def _evaluate(
-    table: Path, positive: str, out: Path, cache: Path | None, options: dict[str, Any]
+    table: Path,
+    positive: str,
+    out: Path,
+    cache: Path | None,
+    options: dict[str, Any],
+    distributed: bool = False,
 ) -> None:
     from lexjax.cohort import survey_cohort
+    from lexjax.cohort.cache import Cache
     from lexjax.evaluation.plan import Design, make_plan
     from lexjax.report import terminal_table
+    from lexjax.startup import start_devices
+    from lexjax.training.devices import is_first_host
 
-    _start_devices()
+    start_devices(Cache.at(cache).folder / "compiled", distributed=distributed)
     cohort, problems = survey_cohort(table, positive=positive, cache=cache)
     if problems:
         try:  # so that too few subjects, say, is not a second surprise
@@ -117,15 +127,8 @@ def _evaluate(
             problems += error.problems
         raise InputError(*problems)
     result = lexjax.evaluate(cohort, out=out, **options)
-    print(f"\n{terminal_table(result)}\nWrote predictions.csv and results.json to {out}")
-
-
-def _start_devices() -> None:
-    from lexjax.training.devices import describe_devices
-
-    with contextlib.suppress(InputError):  # called from a program that has started JAX already
-        lexjax.use_all_cores()
-    logger.info("Device: %(count)d x %(kind)s", describe_devices())
+    if is_first_host():
+        print(f"\n{terminal_table(result)}\nWrote predictions.csv and results.json to {out}")
 
 
 def _read_config(path: Path) -> dict[str, Any]:

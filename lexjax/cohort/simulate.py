@@ -32,9 +32,9 @@ def simulate_cohort(
 ) -> Path:
     """Write recordings, transcripts and a table into `folder`, and return the table's path.
 
-    The labels are `case` and `control`. Cases tend to a rougher, breathier, duller voice and to gloomier
-    words. A comorbid condition, in the column `decline`, is commoner among cases: it also makes
-    the voice breathier, slows it, and adds fillers.
+    The labels are `case` and `control`. Cases tend to a rougher, breathier, duller voice and to
+    gloomier words. A comorbid condition, in the column `decline`, is commoner among cases: it also
+    makes the voice breathier, slows it, and adds fillers.
 
     Args:
         effect: scales the difference between the classes. At 0 the diagnosis leaves no trace

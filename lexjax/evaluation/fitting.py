@@ -1,13 +1,15 @@
 """One system through the sweep: from prepared data to held-out scores."""
 
+import dataclasses
+import hashlib
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from tqdm.auto import tqdm
 
 import lexjax
+from lexjax.cohort.cache import digest, file_digest
 from lexjax.evaluation.plan import Plan
 from lexjax.systems import Prepared, System
 from lexjax.training.checkpoint import Checkpoint
@@ -28,11 +30,10 @@ def held_out_scores(
         checkpoints: the folder in which unfinished work is kept, if any.
     """
     runs = plan.runs(system, prepared.usable)
-    # Named after all that decides the result, so that stale work is never found.
-    path = checkpoints and checkpoints / joblib.hash((lexjax.__version__, system, prepared, runs))
+    path = checkpoints and checkpoints / _name_of_work(system, plan, runs)
 
     def fit_and_score(data: Any, chunk: Run, watch: Watch) -> np.ndarray:
-        return system.score(data, chunk, system.fit(data, chunk, watch))
+        return system.score(data, chunk, system.fit(data, chunk, watch), watch)
 
     hidden = None if bar and is_first_host() else True  # None: unless this is a terminal
     with tqdm(
@@ -48,6 +49,14 @@ def held_out_scores(
         )
     scores = np.where(runs.role == Role.SCORE, scores, np.nan)
     return np.fmax.reduce(scores.reshape(len(plan.seeds), len(plan.folds), -1), axis=1)
+
+
+def _name_of_work(system: System, plan: Plan, runs: Run) -> str:
+    """A digest of all that decides a sweep's result but the device, so no stale work is found."""
+    settings = dataclasses.astuple(system)
+    files = [file_digest(value) for value in settings if isinstance(value, Path)]
+    table = [hashlib.sha256(field.tobytes()).hexdigest() for field in runs]
+    return digest(lexjax.__version__, repr(system), files, plan.cohort.fingerprint(), table)
 
 
 def failed_fits(scores: np.ndarray, usable: np.ndarray, plan: Plan) -> list[dict[str, Any]]:

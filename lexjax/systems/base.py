@@ -44,7 +44,7 @@ class System(Settings, abc.ABC):
         """Fit a chunk of runs. The result is arrays, with a leading axis of runs."""
 
     @abc.abstractmethod
-    def score(self, data: Any, runs: Run, fits: Any) -> np.ndarray:
+    def score(self, data: Any, runs: Run, fits: Any, watch: Watch) -> np.ndarray:
         """(runs, n) in [0, 1], above 0.5 for the positive class. Only scored subjects count."""
 
     @abc.abstractmethod

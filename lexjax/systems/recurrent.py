@@ -66,8 +66,8 @@ class LSTM(System):
         conditioners = mapped(_condition, self.masked, (data.means, data.variances), runs)
         return fit_networks(self.trainer(data), data.store, runs, conditioners, watch)
 
-    def score(self, data: Frames, runs: Run, fits: NetworkFit) -> np.ndarray:
-        return score_networks(self.trainer(data), data.store, runs, fits)
+    def score(self, data: Frames, runs: Run, fits: NetworkFit, watch: Watch) -> np.ndarray:
+        return score_networks(self.trainer(data), data.store, runs, fits, watch)
 
     def run_bytes(self, data: Frames) -> int:
         return network_bytes(self.trainer(data), data.store)

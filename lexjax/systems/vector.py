@@ -49,7 +49,7 @@ class VectorSystem(System):
     def fit(self, data: Any, runs: Run, watch: Watch) -> VectorFit:
         return fit_vectors(self, data, runs)
 
-    def score(self, data: Any, runs: Run, fits: VectorFit) -> np.ndarray:
+    def score(self, data: Any, runs: Run, fits: VectorFit, watch: Watch) -> np.ndarray:
         # In float64, so that confident scores do not all round to 1 and tie.
         return expit(np.asarray(to_host(decide_vectors(self, data, runs, fits)), float))
 

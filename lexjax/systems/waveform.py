@@ -91,8 +91,8 @@ class RawWaveform(System):
     def fit(self, data: Store, runs: Run, watch: Watch) -> NetworkFit:
         return fit_networks(self.trainer(), data, runs, Conditioner(), watch)
 
-    def score(self, data: Store, runs: Run, fits: NetworkFit) -> np.ndarray:
-        return score_networks(self.trainer(), data, runs, fits)
+    def score(self, data: Store, runs: Run, fits: NetworkFit, watch: Watch) -> np.ndarray:
+        return score_networks(self.trainer(), data, runs, fits, watch)
 
     def run_bytes(self, data: Store) -> int:
         return network_bytes(self.trainer(), data)

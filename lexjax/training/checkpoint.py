@@ -15,7 +15,7 @@ SECONDS_BETWEEN_SAVES = 30.0
 
 
 class Checkpoint:
-    """The results of finished runs and the states of unfinished ones, by row of the run table.
+    """The results of finished runs and the named states of unfinished ones, by row of the table.
 
     With a path it is saved there now and then, and starts from what is there. Results must then
     be arrays, or dictionaries of them. The caller names the path after the data and settings.
@@ -24,29 +24,34 @@ class Checkpoint:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
         self.results: dict[int, Any] = {}
-        self._states: dict[int, list[np.ndarray]] = {}
+        self._states: dict[int, dict[str, list[np.ndarray]]] = {}
         self._saved_at = time.monotonic()
         if path and path.exists():
             stored = serialization.msgpack_restore(path.read_bytes())
             self.results, self._states = dict(stored["results"]), dict(stored["states"])
 
-    def resume(self, rows: list[int], fresh: Tree) -> Tree:
+    def resume(self, rows: list[int], name: str, fresh: Tree) -> Tree:
         """A chunk's state, in which the rows that had started go on from where they were."""
-        if not self._states.keys() & rows:
+        started = {
+            i: self._states[r][name] for i, r in enumerate(rows) if name in self._states.get(r, ())
+        }
+        if not started:
             return fresh
-        leaves, structure = jax.tree.flatten(to_host(fresh))
-        leaves = [leaf.copy() for leaf in leaves]
-        for place, row in enumerate(rows):
-            for leaf, stored in zip(leaves, self._states.get(row, ()), strict=False):
-                leaf[place] = stored
+        leaves, structure = jax.tree.flatten(jax.tree.map(np.copy, to_host(fresh)))
+        for place, stored in started.items():
+            for leaf, value in zip(leaves, stored, strict=True):
+                leaf[place] = value
         return jax.tree.unflatten(structure, leaves)
 
-    def pause(self, rows: list[int], state: Any) -> None:
-        """Offer a chunk's state. It is fetched from the devices only if a save is due."""
-        if self._is_due():
+    def offer(self, rows: list[int], states: dict[str, Any]) -> None:
+        """Offer a chunk's states. They are fetched from the devices only if a save is due."""
+        if not self._is_due():
+            return
+        for name, state in states.items():
             leaves = jax.tree.leaves(to_host(state))
-            self._states |= {row: [leaf[i, ...] for leaf in leaves] for i, row in enumerate(rows)}
-            self.save()
+            for i, row in enumerate(rows):
+                self._states.setdefault(row, {})[name] = [leaf[i, ...] for leaf in leaves]
+        self.save()
 
     def finish(self, rows: list[int], results: Any) -> None:
         leaves, structure = jax.tree.flatten(results)

@@ -5,6 +5,7 @@ Ctrl-C, checkpoints and the progress bar working, with no callback from the devi
 """
 
 import math
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -18,34 +19,43 @@ from lexjax.training.store import OnHost, Store, count_windows, fetched
 from lexjax.training.sweeps import Watch
 
 
+class _Tally(NamedTuple):
+    """How far each run is through a pass over windows, which can take as long as training."""
+
+    windows: np.ndarray  # (runs,)
+    sums: np.ndarray  # (runs, 2, n): of scores, and of losses
+
+
 def fit_networks(
     trainer: Trainer, store: Store, runs: Run, conditioners: Conditioner, watch: Watch
 ) -> NetworkFit:
     """Train every run of a chunk to the end of its own schedule."""
     if trainer.schedule.validates:
         runs = mapped(_set_validation_aside, None, None, runs)
-    state = watch.resume(mapped(steps.init, trainer, store, runs))
+    state = watch.resume("training", mapped(steps.init, trainer, store, runs))
     while True:
         state = _train_until_pause(trainer, store, runs, conditioners, state, watch)
         fits = NetworkFit(state.params, conditioners)
         if to_host(state.clock).done.all():
             return fits
-        _, losses = _mean_over_windows(trainer, store, runs, fits, Role.VALIDATE)
-        state = state._replace(
-            clock=mapped(steps.review, trainer, store, runs, state.clock, losses)
-        )
+        _, losses = _mean_over_windows(trainer, store, runs, fits, Role.VALIDATE, watch)
+        clock = mapped(steps.review, trainer, store, runs, state.clock, losses)
+        state = state._replace(clock=clock)
 
 
-def score_networks(trainer: Trainer, store: Store, runs: Run, fits: NetworkFit) -> np.ndarray:
+def score_networks(
+    trainer: Trainer, store: Store, runs: Run, fits: NetworkFit, watch: Watch
+) -> np.ndarray:
     """(runs, n): each scored subject's mean over their windows, and 0 for the others."""
-    scores, _ = _mean_over_windows(trainer, store, runs, fits, Role.SCORE)
+    scores, _ = _mean_over_windows(trainer, store, runs, fits, Role.SCORE, watch)
     return scores
 
 
 def network_bytes(trainer: Trainer, store: Store) -> int:
     """About how much device memory one run needs."""
     inputs = trainer.window, trainer.channels
-    shapes = jax.eval_shape(trainer.network.init, jax.random.key(0), np.zeros((1, *inputs), "f"))
+    blank = jax.ShapeDtypeStruct((1, *inputs), np.float32)
+    shapes = jax.eval_shape(trainer.network.init, jax.random.key(0), blank)
     # Parameters, two moments and a gradient, going into a stretch and coming out.
     state = 8 * sum(leaf.size for leaf in jax.tree.leaves(shapes))
     streamed = 2 * math.prod(inputs) if isinstance(store.blocks, OnHost) else 0
@@ -60,28 +70,36 @@ def _set_validation_aside(_: None, __: None, run: Run) -> Run:
 def _train_until_pause(
     trainer: Trainer, store: Store, runs: Run, conditioners: Conditioner, state: State, watch: Watch
 ) -> State:
+    def report(state: State) -> None:
+        watch.keep("training", state)
+        watch.report(np.asarray(trainer.schedule.fraction(to_host(state.clock))))
+
     clock = to_host(state.clock)
     offsets = range(0, int(np.max(clock.pause - clock.step)), trainer.stretch)
     plan = (mapped(steps.draw, trainer, store, runs, clock.step + offset) for offset in offsets)
     for picks in fetched(store, plan, trainer.window):
-        # This waits for the last stretch, so at most one is ever queued.
-        watch.report(state, np.asarray(trainer.schedule.fraction(to_host(state.clock))))
+        report(state)  # this waits for the last stretch, so at most one is ever queued
         state = mapped(steps.advance, trainer, store, runs, conditioners, state, picks)
+    report(state)
     return state
 
 
 def _mean_over_windows(
-    trainer: Trainer, store: Store, runs: Run, fits: NetworkFit, role: Role
+    trainer: Trainer, store: Store, runs: Run, fits: NetworkFit, role: Role, watch: Watch
 ) -> tuple[np.ndarray, np.ndarray]:
     windows = count_windows(to_host(store.length), trainer.window, trainer.score_hop)
     counts = windows * (to_host(runs.role) == role)
-    firsts = range(0, int(counts.sum(axis=1).max()), trainer.stretch * trainer.schedule.batch)
+    size = trainer.stretch * trainer.schedule.batch
+    blank = _Tally(np.zeros(len(counts), np.int32), np.zeros((len(counts), 2, len(windows))))
+    tally = start = watch.resume(role.name, blank)
     plan = (
-        mapped(steps.enumerate_windows, trainer, None, runs, counts, np.full(len(counts), first))
-        for first in firsts
+        mapped(steps.enumerate_windows, trainer, None, runs, counts, start.windows + offset)
+        for offset in range(0, int(np.max(counts.sum(axis=1) - start.windows)), size)
     )
-    totals = np.zeros((len(counts), 2, counts.shape[1]))
     for picks in fetched(store, plan, trainer.window):
-        totals += to_host(mapped(steps.sum_windows, trainer, store, runs, fits, picks))
-    means = totals / np.maximum(counts, 1)[:, None]
+        watch.keep(role.name, tally)
+        sums = to_host(mapped(steps.sum_windows, trainer, store, runs, fits, picks))
+        tally = _Tally(tally.windows + size, tally.sums + sums)
+    watch.keep(role.name, blank)  # the next pass has other parameters
+    means = tally.sums / np.maximum(counts, 1)[:, None]
     return means[:, 0], means[:, 1]

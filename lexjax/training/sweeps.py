@@ -23,12 +23,20 @@ class Watch:
     rows: list[int]
     checkpoint: Checkpoint
     progress: Callable[[float], None]
+    _kept: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def resume(self, fresh: Tree) -> Tree:
-        return self.checkpoint.resume(self.rows, fresh)
+    def resume(self, name: str, fresh: Tree) -> Tree:
+        """The state last kept under this name, or `fresh` for the runs that have none."""
+        if name in self._kept:
+            return self._kept[name]
+        return self.checkpoint.resume(self.rows, name, fresh)
 
-    def report(self, state: Any, fractions: np.ndarray) -> None:
-        self.checkpoint.pause(self.rows, state)
+    def keep(self, name: str, state: Any) -> None:
+        """Name arrays with a leading axis of runs. All kept states are saved together."""
+        self._kept[name] = state
+        self.checkpoint.offer(self.rows, self._kept)
+
+    def report(self, fractions: np.ndarray) -> None:
         self.progress(len(self.checkpoint.results) + float(fractions[: len(self.rows)].sum()))
 
 

@@ -85,7 +85,7 @@ def test_a_collapsed_fit_is_reported(text_cohort):
 
 def test_a_diverged_fit_gives_no_score_and_is_reported(text_cohort, tmp_path):
     class Diverging(KINDS["la-a"]):
-        def score(self, data, runs, fits):
+        def score(self, data, runs, fits, watch):
             return np.full(runs.role.shape, np.nan)
 
     result = lexjax.evaluate(text_cohort(), {"mine": Diverging(k=20)})

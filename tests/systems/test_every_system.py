@@ -33,7 +33,7 @@ def runs_of(cohort):
 def fit_and_score(system, cohort, runs, *, devices=1, run_bytes=2**50):
     def work(data, runs, watch):
         fits = system.fit(data, runs, watch)
-        return fits, system.score(data, runs, fits)
+        return fits, system.score(data, runs, fits, watch)
 
     data = system.prepare(cohort).data
     fits, scores = sweep(work, data, runs, run_bytes=run_bytes, devices=jax.devices()[:devices])

@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 
 import flax.linen as nn
@@ -58,7 +59,7 @@ def path(tmp_path, sequences):
 def train(trainer, path, **options):
     def work(data, runs, watch):
         fits = fit_networks(trainer, data, runs, Conditioner(), watch)
-        return {"params": fits.params, "scores": score_networks(trainer, data, runs, fits)}
+        return {"params": fits.params, "scores": score_networks(trainer, data, runs, fits, watch)}
 
     return sweep(work, store.open_store(path), RUNS, **{"run_bytes": 1} | options)
 
@@ -141,6 +142,32 @@ def test_an_interrupted_sweep_resumes_mid_fit_under_any_chunking(path, monkeypat
     )
     assert seen[0] > 1.3
     assert_trees_close(train(trainer, path, checkpoint=elsewhere), whole, atol=1e-4)
+
+
+@pytest.mark.parametrize("trainer", [TRAINER, HALVING])
+def test_stopping_again_and_again_in_training_validation_and_scoring_loses_nothing(
+    path, monkeypatch, trainer
+):
+    class Fragile(Checkpoint):
+        saves = 0
+
+        def save(self):
+            super().save()
+            self.saves += 1
+            if self.saves == 4:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    trainer, results = dataclasses.replace(trainer, stretch=1), []
+    for attempt in range(1000):
+        with contextlib.suppress(KeyboardInterrupt):
+            results.append(
+                (attempt, train(trainer, path, checkpoint=Fragile(path.with_name("saved"))))
+            )
+            break
+    ((attempts, resumed),) = results
+    assert attempts > 10
+    assert_trees_close(resumed, train(trainer, path))
 
 
 def test_the_published_schedule_halves_on_a_stall_after_five_epochs_and_stops_at_twenty():

@@ -32,7 +32,7 @@ def x(rng):
 
 def decisions(system, x):
     def work(data, runs, watch):
-        return system.score(data, runs, system.fit(data, runs, watch))
+        return system.score(data, runs, system.fit(data, runs, watch), watch)
 
     return logit(sweep(work, x, RUNS, run_bytes=1)[0])
 

@@ -1,0 +1,1 @@
+"""lexjax beside its peers, on simulated data. Run `python -m benchmarks --help`."""

@@ -1,0 +1,47 @@
+"""More work must not mean more compiling."""
+
+import jax
+import numpy as np
+import pytest
+
+import lexjax
+from lexjax.acoustic import median_period
+
+
+@pytest.fixture
+def compilations():
+    seen = []
+
+    def listen(event, seconds, **details):
+        if event.endswith("backend_compile_duration"):
+            seen.append(details.get("fun_name"))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+def test_recordings_of_new_lengths_and_pitches_compile_nothing(compilations, rng):
+    def prepare(length, window):
+        signal = rng.normal(size=length).astype(np.float32)
+        lexjax.zero_frequency_filter(signal, window=window)
+        lexjax.lp_residual(signal)
+        median_period(signal)
+
+    jax.clear_caches()
+    prepare(250_000, 161), prepare(500, 161)
+    assert 0 < len(compilations) < 10
+    compilations.clear()
+    for length, window in (400, 41), (12_345, 481), (1_000_001, 99):
+        prepare(length, window)
+    assert compilations == []
+
+
+@pytest.mark.parametrize(("kind", "programs"), [("la-a", 4), ("lstm", 6)])
+def test_each_program_compiles_once_however_many_runs(compilations, simulated, kind, programs):
+    settings = {"la-a": {"k": 33}, "lstm": {"units": 7, "epochs": 2}}[kind]
+    lexjax.evaluate(simulated, kind, seeds=20, **settings)
+    assert programs - 1 <= compilations.count("jit(_program)") <= programs
+    compilations.clear()
+    lexjax.evaluate(simulated, kind, seeds=20, seed=5, **settings)
+    assert compilations == []

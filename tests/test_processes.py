@@ -1,0 +1,127 @@
+"""The command as whole processes: killed, interrupted, repeated, and on several hosts."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import lexjax
+from lexjax.training import checkpoint, steps
+
+pytest.importorskip("tyro")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and CPU affinity")
+
+EAGER = "import lexjax.training.checkpoint as c; c.SECONDS_BETWEEN_SAVES = 0.2\n"
+MAIN = "from lexjax.cli import main; main()"
+
+
+@pytest.fixture
+def start(simulated_table, tmp_path):
+    processes = []
+
+    def start(out, *flags, before=EAGER, **environment):
+        command = ["evaluate", simulated_table, "--positive", "case", "--out", tmp_path / out]
+        command += ["--folds", 3, "--cache", tmp_path / "cache", *flags]
+        process = subprocess.Popen(
+            [sys.executable, "-c", before + MAIN, *map(str, command)],
+            env=os.environ | {"JAX_PLATFORMS": "cpu"} | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        processes.append(process)
+        return process
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+def finish(process, status=0):
+    printed, _ = process.communicate(timeout=300)
+    assert process.returncode == status, printed
+    assert "Traceback" not in printed
+    return printed
+
+
+def steps_saved(folder):
+    """The most steps that a checkpoint holds of an unfinished LSTM."""
+    paths = folder.glob(".checkpoints/[!.]*")
+    states = [state for path in paths for state in checkpoint.Checkpoint(path)._states.values()]
+    return max((int(s["training"][-len(steps.Clock._fields)]) for s in states), default=0)
+
+
+def wait_until_past(step, folder, process):
+    while (saved := steps_saved(folder)) <= step:
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.05)
+    return saved
+
+
+def test_a_killed_evaluation_resumes_mid_fit_and_compiles_nothing_again(start, tmp_path):
+    flags, out = ("--systems", "svm", "lstm", "--epochs", 500), tmp_path / "stopped"
+    finish(start("whole", *flags))
+    compiled = set((tmp_path / "cache/compiled").iterdir())
+
+    process = start("stopped", *flags)
+    step = wait_until_past(0, out, process)
+    process.kill()
+    process.wait()
+    process = start("stopped", *flags)
+    wait_until_past(step, out, process)
+    process.send_signal(signal.SIGINT)
+    assert "Run the same command" in finish(process, 130)
+    assert not (out / "predictions.csv").exists()
+
+    finish(start("stopped", *flags))
+    assert (out / "predictions.csv").read_text() == (tmp_path / "whole/predictions.csv").read_text()
+    assert compiled == set((tmp_path / "cache/compiled").iterdir()) != set()
+
+
+def test_only_the_same_data_and_settings_resume(simulated, tmp_path, monkeypatch):
+    def files_after_stopping(cohort=simulated, **options):
+        with pytest.raises(KeyboardInterrupt):
+            lexjax.evaluate(cohort, "svm", out=tmp_path, **options)
+        return len(list(tmp_path.glob(".checkpoints/*")))
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(lexjax.Result, "save", stop)
+    assert files_after_stopping() == 1
+    assert files_after_stopping(C=2) == 2
+    assert files_after_stopping(seed=1) == 3
+    assert files_after_stopping(simulated.select([False] + [True] * 23)) == 4
+    monkeypatch.delattr("lexjax.systems.vector.fit_vectors")
+    assert files_after_stopping() == 4
+
+
+def test_two_hosts_get_the_results_of_one(start, tmp_path):
+    flags = "--systems", "la-a", "svm", "lstm", "--epochs", 3, "--k", 20
+    finish(start("one", *flags))
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    cores = sorted(os.sched_getaffinity(0))
+
+    def host(rank):
+        # Each is allotted one core, and is told what Slurm would tell it.
+        before = f"""{EAGER}import functools, os, jax
+os.sched_setaffinity(0, [{cores[rank % len(cores)]}])
+jax.distributed.initialize = functools.partial(
+    jax.distributed.initialize, "{address}", 2, {rank}, coordinator_bind_address="{address}",
+    cluster_detection_method="deactivate")
+"""
+        return start("two", *flags, "--distributed", before=before)
+
+    first, second = map(finish, [host(0), host(1)])
+    assert "Device: 2 x cpu" in first
+    assert "macro-F1" in first
+    assert "macro-F1" not in second
+    one, two = (pd.read_csv(tmp_path / name / "predictions.csv") for name in ("one", "two"))
+    pd.testing.assert_frame_equal(two, one, atol=1e-4)
