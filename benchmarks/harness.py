@@ -116,8 +116,9 @@ def hold(contest: Contest, repeats: int) -> None:
 
 
 def _start(contender: Contender, stack: contextlib.ExitStack) -> list[ProcessPoolExecutor]:
-    count, spawn = contender.processes, multiprocessing.get_context("spawn")
-    team = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(count)]
+    # Forked from a small server, so that no one inherits this process's peak memory.
+    count, context = contender.processes, multiprocessing.get_context("forkserver")
+    team = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in range(count)]
     for rank, process in enumerate(team):
         options = {"share": slice(rank, None, count)} if count > 1 else {}
         process.submit(_Worker.start, contender.setup, options).result()

@@ -44,7 +44,7 @@ def _masks(_: None, data: tuple[Array, Array], run: Run) -> Array:
 
 def masks(runs: int, subjects: int = 416) -> Job:
     data = peers.mean_vectors(subjects)
-    return _swept(_masks, data, run_table(*peers.folds(runs, subjects)), 8 * data[0].size)
+    return _swept(_masks, data, run_table(*peers.folds(runs, subjects)), 32 * subjects)
 
 
 def zff(hours: float) -> Job:

@@ -82,7 +82,7 @@ def masks(runs: int) -> Job:
 
 
 def zff(hours: float, taps: np.ndarray) -> Job:
-    x, delay = audio(hours), len(taps) // 2
+    x, delay = audio(hours), len(taps) // 2 + 1
 
     def work() -> np.ndarray:
         with fft.set_workers(CORES):

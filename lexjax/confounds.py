@@ -1,6 +1,7 @@
 """Two answers to a confounder: the Wasserstein masks of Young et al. (2025), and balancing."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -28,10 +29,18 @@ def wasserstein_distance(features: Array, first: Array, second: Array) -> Array:
     """
     order = jnp.argsort(features, axis=0)
     gaps = jnp.diff(jnp.take_along_axis(features, order, axis=0), axis=0)
-    # In units of 1 / (n1 n2) the running sum is an integer, so it is exactly 0 outside the groups.
+    # In units of 1 / (n1 n2) the lead is an integer, so it is exactly 0 outside the groups.
     n1, n2 = first.sum(), second.sum()
-    lead = jnp.cumsum((first * n2 - second * n1)[order[:-1]], axis=0)
-    return divide(jnp.sum(jnp.abs(lead) * gaps, axis=0), n1 * n2)
+    mass = first * n2 - second * n1
+
+    def climb(state: tuple[Array, Array], rung: tuple[Array, Array]) -> tuple[Any, None]:
+        (lead, area), (subjects, gap) = state, rung
+        lead += mass[subjects]
+        return (lead, area + jnp.abs(lead) * gap), None
+
+    start = jnp.zeros(gaps.shape[1], mass.dtype), jnp.zeros(gaps.shape[1], gaps.dtype)
+    (_, area), _ = jax.lax.scan(climb, start, (order[:-1], gaps))
+    return divide(area, n1 * n2)
 
 
 @jax.jit

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from lexjax.acoustic.pieces import filter_in_pieces, frames
-from lexjax.numerics import divide
+from lexjax.numerics import divide, matmul
 
 ORDER, FRAME, HOP = 18, 400, 80
 _OVERLAP = FRAME // HOP
@@ -25,23 +25,33 @@ def levinson(autocorrelation: Array) -> Array:
     Returns:
         The inverse filter [1, a1, ..., ap], in the same shape. For silence it is [1, 0, ..., 0].
     """
-    r = list(autocorrelation)
-    a, error = [jnp.ones_like(r[0])], r[0]
-    for i in range(1, len(r)):
-        reflection = divide(-sum(a[j] * r[i - j] for j in range(i)), error)
+    r = autocorrelation
+
+    def delayed(taps: Array) -> Array:
+        return jnp.concatenate([jnp.zeros_like(taps[:1]), taps[:-1]])
+
+    def raise_order(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        forward, backward, error = state
+        reflection = divide(-sum(backward * r), error)
         reflection = jnp.where(jnp.abs(reflection) < 1, reflection, 0)  # only rounding breaks this
-        a = [a[0], *(a[j] + reflection * a[i - j] for j in range(1, i)), reflection]
-        error = error * (1 - reflection**2)
-    return jnp.stack(a)
+        forward, backward = forward + reflection * backward, backward + reflection * forward
+        return forward, delayed(backward), error * (1 - reflection**2)
+
+    unit = jnp.zeros_like(r).at[0].set(1)
+    return jax.lax.fori_loop(1, len(r), raise_order, (unit, delayed(unit), r[0]))[0]
 
 
 def lpc(windowed: Array, *, order: int = ORDER) -> Array:
     """The inverse filters (..., order + 1) of windowed frames (..., n), by autocorrelation."""
-    n = windowed.shape[-1]
-    r = [jnp.sum(windowed[..., : n - lag] * windowed[..., lag:], -1) for lag in range(order + 1)]
+    size = 16 * -(-(windowed.shape[-1] + order) // 16)  # so that no lag wraps around
+    spectrum = jnp.fft.rfft(windowed, size)
+    # Only the first lags of the inverse transform are needed, and they are one small product.
+    to_lags = np.fft.irfft(np.eye(size // 2 + 1))[:, : order + 1]
     # A noise floor just above the rounding error. Without it float32 fails on band-limited audio.
-    r[0] *= 1 + 8 * jnp.finfo(windowed.dtype).eps
-    return jnp.moveaxis(levinson(jnp.stack(r)), 0, -1)
+    to_lags[:, 0] *= 1 + 8 * float(jnp.finfo(spectrum.dtype).eps)
+    power = spectrum.real**2 + spectrum.imag**2
+    r = matmul(power, to_lags.astype(power.dtype))
+    return jnp.moveaxis(levinson(jnp.moveaxis(r, -1, 0)), 0, -1)
 
 
 def lp_residual(signal: Any) -> Any:

@@ -26,7 +26,7 @@ def trend_window(period: float | None) -> int:
 
 
 def zff_kernel(window: int) -> np.ndarray:
-    """The filter's 6N taps for a trend window of L = 2N + 1 samples; its delay is 3N.
+    """The filter's 6N - 2 taps for a trend window of L = 2N + 1 samples; its delay is 3N.
 
     By definition the filter is a first difference, four running sums, and three subtractions of
     a moving mean. The sums grow without bound, but each subtraction has a double zero at 0 Hz

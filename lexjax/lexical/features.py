@@ -49,20 +49,11 @@ def availability_features(lexicons: Lexicons, documents: Documents) -> Array:
 def correlation_features(lexicons: Lexicons, documents: Documents) -> Array:
     """(n, 4): Spearman's rho and p against the positive lexicon, then against the negative."""
     present = lexicons.terms != NO_TERM
-    ranks = jax.vmap(centred_ranks)(lexicons.scores, present)
-    sizes = present.sum(axis=1).astype(ranks.dtype)
-    # One lookup gives both the rank and whether there is one.
-    tables = _by_term(
-        lexicons.terms, jnp.where(present, ranks, jnp.inf), len(documents.own_scores), jnp.inf
-    )
-
-    def correlate(table: Array, size: Array, spread: Array) -> Array:
-        found = table[documents.own_terms]
-        shared = found != jnp.inf
-        rho = rank_correlation(jnp.where(shared, found, 0), shared, size=size, spread=spread)
-        return jnp.stack([rho, correlation_p(rho, size)], axis=1)
-
-    return jnp.hstack(list(jax.vmap(correlate)(tables, sizes, jnp.sum(ranks**2, axis=1))))
+    ranks = jnp.where(present, jax.vmap(centred_ranks)(lexicons.scores, present), jnp.inf)
+    by_term = _by_term(lexicons.terms, ranks, len(documents.own_scores), jnp.inf)
+    rho = jax.vmap(rank_correlation, (0, None))(by_term, documents.own_terms)
+    p = correlation_p(rho, present.sum(axis=1, keepdims=True, dtype=rho.dtype))
+    return jnp.stack([rho[0], p[0], rho[1], p[1]], axis=1)
 
 
 def _best(scores: Array, k: int) -> tuple[Array, Array]:

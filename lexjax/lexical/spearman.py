@@ -19,27 +19,34 @@ def centred_ranks(descending: Array, present: Array) -> Array:
     return jnp.where(present, (present.sum() - 1 - first - last) / 2, 0)
 
 
-def rank_correlation(ranks: Array, shared: Array, *, size: Array, spread: Array) -> Array:
+def rank_correlation(ranks: Array, lists: Array) -> Array:
     """Spearman's rho between a reference list and each of n others, over the reference's terms.
 
     The h terms that a list shares with the reference take its top ranks, in its own order, and
     the other terms tie below them. So a running count of shared terms gives every rank.
 
     Args:
-        ranks: (n, k), the reference's centred rank of each list's terms, best first; else 0.
-        shared: (n, k), whether the reference holds the term.
-        size: the number of terms in the reference.
-        spread: the sum of the squares of its centred ranks.
+        ranks: (v,), the reference's centred rank of each term, or infinity if it lacks the term.
+        lists: (n, k) terms, best first.
 
     Returns:
         (n,), with 0 where either side is constant.
     """
-    h = shared.sum(axis=-1).astype(ranks.dtype)
-    above_tie = (size + h[:, None] + 1) / 2 - jnp.cumsum(shared, axis=-1, dtype=ranks.dtype)
+
+    def descend(state: tuple[Array, ...], terms: Array) -> tuple[tuple[Array, ...], None]:
+        count, total, moment = state
+        shared = ranks[terms] < jnp.inf
+        rank = jnp.where(shared, ranks[terms], 0)
+        return (count + shared, total + rank, moment + rank * (count + 1)), None
+
+    zeros = jnp.zeros(len(lists), ranks.dtype)
+    (h, total, moment), _ = jax.lax.scan(descend, (zeros,) * 3, lists.T)
+    size, spread = jnp.sum(ranks < jnp.inf), jnp.sum(ranks**2, where=ranks < jnp.inf)
+    # The c-th shared term ranks (size + h + 1) / 2 - c above the tied ones.
+    covariance = total * (size + h + 1) / 2 - moment
     # (size³ - size) / 12 less the same for the tied terms, expanded to avoid cancellation.
     own_spread = h * (3 * size * (size - h) + h * h - 1) / 12
-    rho = divide(jnp.sum(ranks * above_tie, axis=-1), jnp.sqrt(spread) * jnp.sqrt(own_spread))
-    return jnp.clip(rho, -1, 1)
+    return jnp.clip(divide(covariance, jnp.sqrt(spread) * jnp.sqrt(own_spread)), -1, 1)
 
 
 def correlation_p(rho: Array, size: Array) -> Array:

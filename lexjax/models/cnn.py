@@ -4,6 +4,7 @@
 A matrix product is fast in both places, on every device.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -62,10 +63,37 @@ class ConvPool(nn.Module):
         bias = self.param("bias", nn.initializers.zeros, (filters,))
         x, kernel, bias = (a.astype(self.dtype) for a in (x, kernel, bias))
 
-        patches = unfold(x[:, : self.layer.inputs(self.layer.outputs(x.shape[1]))], width, stride)
-        y = patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, filters)
+        x = x[:, : self.layer.inputs(self.layer.outputs(x.shape[1]))]
+        kernel = kernel.reshape(-1, filters)
+        if pool == 3 and width == 2 * stride:
+            pooled = _three_outputs_from_four_products(
+                x.reshape(len(x), -1, len(kernel) // 2), kernel
+            )
+        else:
+            pooled = [_product(phase, kernel) for phase in _phases(unfold(x, width, stride), pool)]
         # The bias and ReLU commute with the maximum, and there is less to do after it.
-        return nn.relu(y.reshape(len(x), -1, pool, filters).max(axis=2) + bias)
+        return nn.relu(functools.reduce(lambda a, b: jnp.where(b > a, b, a), pooled) + bias)
+
+
+def _product(x: Array, kernel: Array) -> Array:
+    return (x.reshape(-1, len(kernel)) @ kernel).reshape(*x.shape[:-1], -1)
+
+
+def _phases(x: Array, count: int) -> list[Array]:
+    """`x[:, i::count]` for each i, in a form whose gradient is one concatenation."""
+    return list(jnp.unstack(x.reshape(len(x), -1, count, x.shape[-1]), axis=2))
+
+
+def _three_outputs_from_four_products(rows: Array, kernel: Array) -> list[Array]:
+    """The three phases of a convolution over pairs of rows, by Winograd's F(3, 2).
+
+    It saves a third of the arithmetic in the layer that has two thirds of subseg's.
+    """
+    a, b, c = _phases(rows[:, :-1], 3)
+    d = jnp.concatenate([a[:, 1:], rows[:, -1:]], axis=1)
+    first, second = jnp.split(kernel, 2)
+    even, odd = _product(b + c, (first + second) / 2), _product(c - b, (first - second) / 2)
+    return [_product(a - c, first) + even + odd, even - odd, even + odd + _product(d - b, second)]
 
 
 class RawCNN(nn.Module):
