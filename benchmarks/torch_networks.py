@@ -76,7 +76,7 @@ def _rate(work: Workload, step: int) -> float:
         return 1e-3
     warmup = min(max(work.steps // 10, 1), 100)
     cosine = (1 + math.cos(math.pi * (step - warmup) / (work.steps - warmup))) / 2
-    return 3e-4 * ((step + 1) / warmup if step < warmup else cosine)
+    return 5e-4 * ((step + 1) / warmup if step < warmup else cosine)
 
 
 def training(work: Workload, share: slice | None = None, compiled: bool = False) -> Job:

@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import tempfile
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -74,7 +73,7 @@ def evaluate(
         network: The CNNs' layers. Default: subseg.
         window: The CNNs' window in seconds. Default: 0.25.
         schedule: The CNNs' windows and optimiser. The published one takes hours.
-        steps: The CNNs' training steps. Default: 1,000 an hour of audio, from 1,000 to 10,000.
+        steps: The CNNs' training steps. Default: 1,000 an hour of audio, from 2,000 to 10,000.
         epochs: For lstm and mla. Default: 100.
         precision: Of the networks' arithmetic. Default: float32.
         cache: Where prepared data goes. Default: $LEXJAX_CACHE, or your cache folder.
@@ -95,10 +94,8 @@ def demo(*, out: Annotated[Path, tyro.conf.arg(metavar="DIR")] = Path("lexjax-de
     """
     logger.info("Simulating a cohort in %s", out / "simulated")
     table = lexjax.simulate_cohort(out / "simulated")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-        _evaluate(
-            table, "case", out, Path(cache), {"systems": _DEMO_SYSTEMS, "confounder": "decline"}
-        )
+    options = {"systems": _DEMO_SYSTEMS, "confounder": "decline"}
+    _evaluate(table, "case", out, table.with_name("cache"), options)
     print("The data is simulated: these scores say nothing about any real disorder.")
 
 

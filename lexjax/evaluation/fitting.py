@@ -1,6 +1,7 @@
 """One system through the sweep: from prepared data to held-out scores."""
 
 import dataclasses
+import functools
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def held_out_scores(
 
     hidden = None if bar and is_first_host() else True  # None: unless this is a terminal
     with tqdm(
-        total=len(runs.key), desc=name, bar_format=_BAR, leave=False, disable=hidden
+        total=len(runs.key), desc=name, bar_format=_BAR, leave=False, miniters=0, disable=hidden
     ) as shown:
         scores = sweep(
             fit_and_score,
@@ -45,10 +46,15 @@ def held_out_scores(
             runs,
             run_bytes=system.run_bytes(prepared.data),
             checkpoint=Checkpoint(path),
-            progress=lambda done: shown.update(done - shown.n),
+            progress=functools.partial(_move, shown),
         )
     scores = np.where(runs.role == Role.SCORE, scores, np.nan)
     return np.fmax.reduce(scores.reshape(len(plan.seeds), len(plan.folds), -1), axis=1)
+
+
+def _move(bar: tqdm, runs_done: float) -> None:
+    bar.n = runs_done
+    bar.update(0)
 
 
 def _name_of_work(system: System, plan: Plan, runs: Run) -> str:

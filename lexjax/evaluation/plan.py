@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from lexjax.cohort import Cohort, Subject
+from lexjax.cohort import Cohort
 from lexjax.cohort.cache import digest
 from lexjax.cohort.model import name_rows
 from lexjax.errors import InputError, raise_problems
@@ -91,7 +91,7 @@ def make_plan(cohort: Cohort, design: Design) -> Plan:
     """Choose the subjects and their folds, or raise with every reason why that cannot be done."""
     protocol = design.protocol or _default_protocol(cohort)
     cohort, notices = _participants(cohort, protocol)
-    confounder, levels, problems = _confounder(cohort, design.confounder)
+    confounder, levels, problems = _confounder(cohort, design.confounder, protocol)
     seeds = range(design.seed, design.seed + design.seeds)
     fixed = sorted({s.fold for s in cohort.subjects if s.fold}, key=lambda name: (len(name), name))
 
@@ -161,7 +161,7 @@ def _participants(cohort: Cohort, protocol: Protocol) -> tuple[Cohort, list[str]
 
 
 def _confounder(
-    cohort: Cohort, column: str | None
+    cohort: Cohort, column: str | None, protocol: Protocol
 ) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
     """Who has the confounder, its two values, and what is wrong with it."""
     nobody = np.zeros(len(cohort), bool)
@@ -172,16 +172,16 @@ def _confounder(
         found = ", ".join(others) or "none"
         return nobody, (), [f"there is no column {column!r} for a confounder; there are: {found}"]
 
-    def fault(subject: Subject) -> str:
-        return "has more than one value" if subject.covariates[key] else "is blank"
-
-    problems = [
-        f"{s.place}: {key} {fault(s)}" for s in cohort.subjects if len(s.covariates[key]) != 1
-    ]
+    problems = []
+    for subject in cohort.subjects:
+        if len(subject.covariates[key]) > 1:
+            problems.append(f"{subject.place}: {key} has more than one value")
+        elif not subject.covariates[key] and subject.split != protocol:  # scoring never needs it
+            problems.append(f"{subject.place}: {key} is blank")
     values = np.array(["".join(s.covariates[key][:1]).casefold() for s in cohort.subjects])
     counts = Counter(filter(None, values.tolist()))
     if len(counts) != 2:
-        found = ", ".join(
+        found = "; ".join(
             f"{value!r} in {_rows_of(cohort, values == value, most=2)}"
             for value, _ in counts.most_common(4)
         )

@@ -6,6 +6,8 @@ from jax import Array
 
 from lexjax.numerics import divide
 
+_Sums = tuple[Array, Array, Array]
+
 
 def centred_ranks(descending: Array, present: Array) -> Array:
     """Average ranks less their mean, for (k,) sorted scores whose absent entries come last."""
@@ -33,7 +35,7 @@ def rank_correlation(ranks: Array, lists: Array) -> Array:
         (n,), with 0 where either side is constant.
     """
 
-    def descend(state: tuple[Array, ...], terms: Array) -> tuple[tuple[Array, ...], None]:
+    def descend(state: _Sums, terms: Array) -> tuple[_Sums, None]:
         count, total, moment = state
         shared = ranks[terms] < jnp.inf
         rank = jnp.where(shared, ranks[terms], 0)

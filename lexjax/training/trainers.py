@@ -11,7 +11,7 @@ from lexjax.training.steps import Trainer
 
 Precision = Literal["float32", "bfloat16"]
 
-STEPS_PER_HOUR, FEWEST_STEPS, MOST_STEPS = 1000, 1000, 10_000
+STEPS_PER_HOUR, FEWEST_STEPS, MOST_STEPS = 1000, 2000, 10_000
 SEGMENT = 128  # frames
 
 _PUBLISHED_HOP = SAMPLE_RATE // 100
@@ -34,7 +34,7 @@ def cnn_trainer(
     else:
         stride = 3600 * SAMPLE_RATE / STEPS_PER_HOUR
         floor, cap = steps or FEWEST_STEPS, steps or MOST_STEPS
-        schedule = Cosine(batch=32, rate=3e-4, stride=stride, floor=floor, cap=cap)
+        schedule = Cosine(batch=32, rate=5e-4, stride=stride, floor=floor, cap=cap)
     at_once = 1 << (max(_SAMPLES_AT_ONCE // samples, 1).bit_length() - 1)
     return Trainer(
         network=RawCNN(ARCHITECTURES[network], 0.0 if published else 0.1, jnp.dtype(precision)),

@@ -66,6 +66,11 @@ def test_a_fold_column_fixes_the_folds(text_cohort):
         assert [plan.folds[i] for i in fold_of] == [s.fold for s in plan.cohort.subjects]
 
 
+def test_those_who_are_only_scored_need_no_confounder(text_cohort):
+    cohort = text_cohort(split=SPLITS, sex=["f", "f", "m", "m", "f", "m", "", "", "", ""])
+    assert make_plan(cohort, Design(confounder="sex")).held_out.sum() == 6
+
+
 def test_a_blank_label_is_never_negative(text_cohort):
     plan = make_plan(text_cohort(label=["case", "control", ""]), Design())
     assert len(plan.cohort) == 20

@@ -188,7 +188,7 @@ def test_the_default_rate_warms_up_and_decays():
     np.testing.assert_allclose(schedule.rate_at(clock), expected, atol=3.1e-6)
 
 
-@pytest.mark.parametrize(("hours", "budget"), [(0.1, 1000), (4, 4000), (50, 10_000)])
+@pytest.mark.parametrize(("hours", "budget"), [(0.1, 2000), (4, 4000), (50, 10_000)])
 def test_the_default_steps_grow_with_the_audio(hours, budget):
     clock = cnn_trainer().schedule.start(Extent(jnp.int32(9), jnp.float32(hours * 3600 * 16_000)))
     assert clock.budget == pytest.approx(budget, abs=1)
