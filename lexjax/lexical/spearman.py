@@ -56,7 +56,8 @@ def correlation_p(rho: Array, size: Array) -> Array:
     half_freedom = jnp.maximum(size - 2, 1) / 2
     # The two forms are equal. Each keeps the digits that the other would round away.
     small = rho * rho < 1.5 / (half_freedom + 2.5)
-    tail = jax.scipy.special.betainc(
+    # Mapped, each series stops on its own, so no subject's p depends on another's by rounding.
+    tail = jnp.vectorize(jax.scipy.special.betainc)(
         jnp.where(small, 0.5, half_freedom),
         jnp.where(small, half_freedom, 0.5),
         jnp.where(small, rho * rho, (1 - rho) * (1 + rho)),
