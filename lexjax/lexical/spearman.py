@@ -3,10 +3,12 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.scipy.special import gammaln
 
 from lexjax.numerics import divide
 
 _Sums = tuple[Array, Array, Array]
+_FRACTION_DEPTH = 80
 
 
 def centred_ranks(descending: Array, present: Array) -> Array:
@@ -56,10 +58,27 @@ def correlation_p(rho: Array, size: Array) -> Array:
     half_freedom = jnp.maximum(size - 2, 1) / 2
     # The two forms are equal. Each keeps the digits that the other would round away.
     small = rho * rho < 1.5 / (half_freedom + 2.5)
-    # Mapped, each series stops on its own, so no subject's p depends on another's by rounding.
-    tail = jnp.vectorize(jax.scipy.special.betainc)(
+    tail = _incomplete_beta(
         jnp.where(small, 0.5, half_freedom),
         jnp.where(small, half_freedom, 0.5),
         jnp.where(small, rho * rho, (1 - rho) * (1 + rho)),
     )
     return jnp.where(size > 2, jnp.where(small, 1 - tail, tail), 1)
+
+
+def _incomplete_beta(a: Array, b: Array, x: Array) -> Array:
+    """The regularised function for x below (a + 1) / (a + b + 2), by its continued fraction.
+
+    JAX's own goes on until a whole batch has converged, so a held-out subject could move a
+    training subject's p in its last digit. This has a fixed depth.
+    """
+
+    def ascend(tail: Array, m: Array) -> tuple[Array, None]:
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        return 1 + odd / (1 + even / tail), None
+
+    depths = jnp.arange(_FRACTION_DEPTH, dtype=x.dtype)
+    fraction, _ = jax.lax.scan(ascend, jnp.ones_like(x), depths, reverse=True)
+    log_beta = gammaln(a) + gammaln(b) - gammaln(a + b)
+    return jnp.exp(a * jnp.log(x) + b * jnp.log1p(-x) - log_beta) / (a * fraction)
