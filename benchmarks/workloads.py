@@ -26,12 +26,10 @@ class Workload(NamedTuple):
         rng = np.random.default_rng(0)
         if self.recurrent:
             noise = rng.normal(size=(SUBJECTS, 576, 32))
-            return (noise + 0.2 * (LABELS[:, None, None] - 0.5)).astype(np.float32)
+            return (noise + 0.6 * (LABELS[:, None, None] - 0.5)).astype(np.float32)
         noise = rng.normal(0, 1000, (SUBJECTS, 32_000, 1))
-        # The positive class has a pulse every 5 ms.
-        return (
-            noise + 8000 * LABELS[:, None, None] * (np.arange(32_000) % 80 == 0)[:, None]
-        ).astype(np.int16)
+        tone = 6000 * np.sin(np.arange(32_000) / 5)[:, None]  # easy to learn in a few steps
+        return (noise + LABELS[:, None, None] * tone).astype(np.int16)
 
     def held_out(self) -> np.ndarray:
         """(runs, subjects) booleans."""
