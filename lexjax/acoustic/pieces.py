@@ -1,6 +1,8 @@
 """Running a local filter over a signal of any length with a fixed set of compiled programs."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -14,6 +16,8 @@ SAMPLE_RATE = 16_000
 
 # Short spans take the small piece, so that they are not padded far beyond their length.
 _BLOCKS_IN_A_PIECE = (1, 16)
+_THREADS = 4
+_NOT_A_SIGNAL = "a signal must be an array of finite samples"
 
 
 def filter_in_pieces(
@@ -37,26 +41,33 @@ def filter_in_pieces(
         return jnp.vectorize(whole, signature="(n)->(n)")(signal.astype(float))
 
     signal = np.asarray(signal, jax.dtypes.canonicalize_dtype(float))
-    if signal.ndim == 0 or not np.isfinite(signal).all():
-        raise InputError("a signal must be an array of finite samples")
+    if signal.ndim == 0:
+        raise InputError(_NOT_A_SIGNAL)
     filtered = np.empty_like(signal)
-    for index in np.ndindex(signal.shape[:-1]):
-        _fill(filtered[index], kernel, signal[index], block, margin)
+
+    def fill(index: tuple[int, ...], start: int, size: int) -> None:
+        row, low, high = signal[index], start - margin, start + size + margin
+        piece = row[max(low, 0) : high]
+        if not np.isfinite(piece).all():
+            raise InputError(_NOT_A_SIGNAL)
+        if len(piece) < high - low:
+            piece = np.pad(piece, (max(-low, 0), max(high - len(row), 0)))
+        filtered[index][start : start + size] = np.asarray(kernel(piece))[: len(row) - start]
+
+    pieces = itertools.product(np.ndindex(signal.shape[:-1]), _pieces(signal.shape[-1], block))
+    # While one piece is filtered, the next is copied in or out.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(lambda each: fill(each[0], *each[1]), pieces))
     return filtered
 
 
-def _fill(
-    out: np.ndarray, kernel: Callable[[Any], Array], signal: np.ndarray, block: int, margin: int
-) -> None:
+def _pieces(length: int, block: int) -> Iterator[tuple[int, int]]:
+    """The start and size of each."""
     small, large = (blocks * block for blocks in _BLOCKS_IN_A_PIECE)
     start = 0
-    while start < len(signal):
-        size = large if len(signal) - start > large // 2 else small
-        low, high = start - margin, start + size + margin
-        piece = signal[max(low, 0) : high]
-        if len(piece) < high - low:
-            piece = np.pad(piece, (max(-low, 0), max(high - len(signal), 0)))
-        out[start : start + size] = np.asarray(kernel(piece))[: len(signal) - start]
+    while start < length:
+        size = large if length - start > large // 2 else small
+        yield start, size
         start += size
 
 
