@@ -11,15 +11,25 @@ __version__ = "0.1.0"
 _HOMES = {
     "Cohort": "cohort",
     "InputError": "errors",
-    "Result": "evaluation",
+    "LexicalAvailability": "estimators",
+    "Model": "systems",
+    "Result": "report",
+    "WassersteinMaskClassifier": "estimators",
     "available_lexicon": "lexical",
-    "evaluate": "evaluation",
+    "check": "api",
+    "compare": "report",
+    "evaluate": "api",
+    "import_corpus": "cohort.corpora",
     "lexical_features": "lexical",
     "load_cohort": "cohort",
+    "load_model": "systems",
+    "load_result": "report",
     "lp_residual": "acoustic",
     "majority_vote": "fusion",
+    "prepare": "api",
     "read_transcript": "cohort",
     "simulate_cohort": "cohort.simulate",
+    "train": "api",
     "use_all_cores": "training.devices",
     "wasserstein_masks": "confounds",
     "zero_frequency_filter": "acoustic",
@@ -29,17 +39,27 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from lexjax.acoustic import lp_residual as lp_residual
     from lexjax.acoustic import zero_frequency_filter as zero_frequency_filter
+    from lexjax.api import check as check
+    from lexjax.api import evaluate as evaluate
+    from lexjax.api import prepare as prepare
+    from lexjax.api import train as train
     from lexjax.cohort import Cohort as Cohort
     from lexjax.cohort import load_cohort as load_cohort
     from lexjax.cohort import read_transcript as read_transcript
+    from lexjax.cohort.corpora import import_corpus as import_corpus
     from lexjax.cohort.simulate import simulate_cohort as simulate_cohort
     from lexjax.confounds import wasserstein_masks as wasserstein_masks
     from lexjax.errors import InputError as InputError
-    from lexjax.evaluation import Result as Result
-    from lexjax.evaluation import evaluate as evaluate
+    from lexjax.estimators import LexicalAvailability as LexicalAvailability
+    from lexjax.estimators import WassersteinMaskClassifier as WassersteinMaskClassifier
     from lexjax.fusion import majority_vote as majority_vote
     from lexjax.lexical import available_lexicon as available_lexicon
     from lexjax.lexical import lexical_features as lexical_features
+    from lexjax.report import Result as Result
+    from lexjax.report import compare as compare
+    from lexjax.report import load_result as load_result
+    from lexjax.systems import Model as Model
+    from lexjax.systems import load_model as load_model
     from lexjax.training.devices import use_all_cores as use_all_cores
 
 

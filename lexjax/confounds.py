@@ -1,6 +1,5 @@
 """Two answers to a confounder: the Wasserstein masks of Young et al. (2025), and balancing."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -86,10 +85,14 @@ def _check_cells(features: np.ndarray, labels: np.ndarray, confounder: np.ndarra
         raise InputError("each class needs subjects with the confounder and subjects without it")
 
 
-def under_both_masks(classify: Callable[[Array], Array], masks: Array, x: Array) -> Array:
-    """Classify `x` under each class's mask, and keep the logit further from the boundary at 0."""
-    negative, positive = (classify(x * (1 + mask)) for mask in masks)
-    return jnp.where(jnp.abs(positive) > jnp.abs(negative), positive, negative)
+def furthest_from_boundary(logits: Any) -> Any:
+    """Of an input's logits (masks, ...) under each class's mask, the one further from 0.
+
+    >>> furthest_from_boundary(np.array([[-2, 1], [1, 3]])).tolist()
+    [-2, 3]
+    """
+    negative, positive = logits[0], logits[-1]
+    return logits.__array_namespace__().where(abs(positive) > abs(negative), positive, negative)
 
 
 def balanced_weights(groups: Array, where: Array, *, size: int = 4) -> Array:

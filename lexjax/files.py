@@ -2,9 +2,22 @@
 
 import contextlib
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+
+from lexjax.errors import InputError
+
+
+def writable(folder: Path, mode: int = 0o777) -> Path:
+    """Made at the start, so that hours of work do not end at a folder that cannot be written."""
+    try:
+        folder.mkdir(mode, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder):
+            return folder
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 
 
 @contextlib.contextmanager
@@ -19,7 +32,7 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def replace_together(folder: Path, texts: Mapping[str, str]) -> None:
+def replace_together(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     """Replace a set of files in `folder`, and leave its other files alone.
 
     No file system swaps several files at once. So the new ones are written in full beside the
@@ -27,19 +40,19 @@ def replace_together(folder: Path, texts: Mapping[str, str]) -> None:
     mixture. A swap that was cut short is undone, here or by the next call.
     """
     new, old = folder / ".incoming", folder / ".outgoing"
-    _undo_swap(folder, new, old, texts)
+    _undo_swap(folder, new, old, contents)
     new.mkdir(parents=True)
     try:
-        for name, text in texts.items():
-            (new / name).write_text(text, encoding="utf-8", newline="")
+        for name, content in contents.items():
+            (new / name).write_bytes(content.encode() if isinstance(content, str) else content)
         old.mkdir()
-        for name in texts:
+        for name in contents:
             if (folder / name).exists():
                 (folder / name).replace(old / name)
-        for name in texts:
+        for name in contents:
             (new / name).replace(folder / name)
     finally:
-        _undo_swap(folder, new, old, texts)
+        _undo_swap(folder, new, old, contents)
 
 
 def _undo_swap(folder: Path, new: Path, old: Path, names: Iterable[str]) -> None:

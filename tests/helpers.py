@@ -1,9 +1,42 @@
 """Small builders and comparisons that several tests share."""
 
+from pathlib import Path
+
 import jax
 import numpy as np
 
 from lexjax.training import Role, Run, run_keys
+
+DATA = Path(__file__).with_name("data")
+_CNN = {"steps": 2, "network": "seg"}
+
+
+def some_features(subject):
+    return [subject.seconds, subject.tokens.count("tired"), subject.tokens.count("friends")]
+
+
+def every_system():
+    """Each kind with settings that take a moment, and the variants that fit something more."""
+    return {
+        "la-a": {"k": 20},
+        "la-ac": {"k": 20},
+        "bow": {"words": 30},
+        "liwc": {"dictionary": DATA / "stand-in.dic"},
+        "bert": {},
+        "cnn-zff": _CNN,
+        "cnn-lpr": _CNN,
+        "cnn-raw": _CNN,
+        "svm": {},
+        "lstm": {"epochs": 2},
+        "mla": {"epochs": 2},
+        "egemaps": {},
+        "wav2vec2": {},
+        "features": {"features": some_features},
+        "svm-wasserstein": {"kind": "svm", "mitigation": "wasserstein"},
+        "lstm-wasserstein": {"kind": "lstm", "epochs": 2, "mitigation": "wasserstein"},
+        "cnn-published": {"kind": "cnn-raw", **_CNN, "schedule": "published", "steps": 10},
+        "vote": {"members": ["la-ac", "cnn-zff", "svm"]},
+    }
 
 
 def fold_runs(labels, folds, confounder=None):
@@ -33,3 +66,8 @@ def products_are_exact(function, *arguments):
     text = jax.jit(function).lower(*arguments).as_text()
     products = [line for line in text.splitlines() if "dot_general" in line]
     return bool(products) and all("HIGHEST, HIGHEST" in line for line in products)
+
+
+def chat(*lines, who="PAR Participant, INV Investigator"):
+    header = "@UTF8", "@Begin", "@Languages:\teng", f"@Participants:\t{who}"
+    return "\n".join([*header, *lines, "@End", ""])

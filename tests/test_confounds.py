@@ -5,7 +5,8 @@ import pytest
 from scipy import special, stats
 
 import lexjax
-from lexjax.confounds import balanced_weights, fit_masks, under_both_masks
+from lexjax.confounds import balanced_weights, fit_masks
+from lexjax.training.conditioning import Conditioner
 
 
 def scipy_masks(x, labels, confounder):
@@ -46,7 +47,7 @@ def test_an_empty_cell_is_refused(subjects):
 
 def test_the_output_further_from_the_boundary_stands():
     masks, x = jnp.array([[1.0, 0], [0, 1]]), jnp.array([[3.0, 2], [2, 3]])
-    assert under_both_masks(lambda x: x[:, 0] - x[:, 1], masks, x).tolist() == [4, -4]
+    assert Conditioner(masks=masks).decide(lambda x: x[:, 0] - x[:, 1], x).tolist() == [4, -4]
 
 
 def test_balance_gives_the_four_cells_the_same_weight(subjects):

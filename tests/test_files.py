@@ -22,7 +22,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 @pytest.mark.parametrize("earlier", [OLD, {}])
 @pytest.mark.parametrize(
-    ("method", "call"), [("write_text", 1), *(("replace", i) for i in range(4))]
+    ("method", "call"), [("write_bytes", 1), *(("replace", i) for i in range(4))]
 )
 def test_a_set_of_files_is_never_half_replaced(tmp_path, monkeypatch, earlier, method, call):
     files.replace_together(tmp_path, earlier | {"mine": "kept"})

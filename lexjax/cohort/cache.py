@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 # Raise this whenever decoding, filtering or descriptors change what they return.
-_REVISION = 1
+_REVISION = 2
 
 
 def digest(*parts: Any) -> str:

@@ -8,61 +8,42 @@ from typing import Any
 import numpy as np
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
-from lexjax.cohort.cache import Cache, file_digest, on_all_cores
-from lexjax.cohort.model import Cohort, Subject
+from lexjax.cohort.cache import digest
+from lexjax.cohort.features import Extractor
+from lexjax.cohort.model import Subject
+from lexjax.cohort.text import read_text
 from lexjax.errors import InputError
 
-EGEMAPS_SIZE = 88
 _EGEMAPS_SHORTEST = SAMPLE_RATE // 10  # it needs 60 ms for a frame, and a few frames
 
 
-def frames_key(config: Path | None) -> list[str | None]:
-    """Changes whenever the frame descriptors of the same audio would."""
-    if config and not config.is_file():
-        raise InputError(f"the openSMILE configuration {config} does not exist")
-    return [_version(), file_digest(config) if config else None]
-
-
-def frame_descriptors(subject: Subject, cache: Cache, config: Path | None = None) -> np.ndarray:
+def frame_descriptors(config: Path | None = None) -> Extractor:
     """(frames, 32): IS09's 16 descriptors every 10 ms and their deltas, over all the spans.
 
     Args:
         config: a user's openSMILE configuration. Its level `lld` takes the place of the 16.
     """
-    key = frames_key(config)
+    name = f"frames {digest(read_text(config))[:16]}" if config else "frames"
 
-    def extract() -> np.ndarray:
-        smile = _extractor(config or "IS09", "lld", key[-1])
-        tables = [_run(smile, span) for each in subject.recordings for span in each.spans()]
+    def smile() -> Any:
+        return _extractor(config or "IS09", "lld", name)
+
+    def extract(subject: Subject) -> np.ndarray:
+        tables = [_run(smile(), span) for span in subject.spans()]
         usable = [np.hstack([table, deltas(table)]) for table in tables if np.isfinite(table).all()]
-        return np.concatenate([np.zeros((0, 2 * smile.num_features), np.float32), *usable])
+        return np.concatenate([np.zeros((0, 2 * smile().num_features), np.float32), *usable])
 
-    return cache.array("frames", [key, subject.audio_key], extract)
+    def columns() -> list[str]:
+        return [*smile().feature_names, *(f"{each}_de" for each in smile().feature_names)]
 
-
-def frame_moments(cohort: Cohort, config: Path | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the variance (n, 32) of each subject's frames, or NaN if they have none."""
-
-    def moments(subject: Subject) -> np.ndarray:
-        table = frame_descriptors(subject, cohort.cache, config)
-        if not len(table):
-            return np.full((2, table.shape[1]), np.nan)
-        return np.stack([table.mean(axis=0, dtype=float), table.var(axis=0, dtype=float)])
-
-    means, variances = np.stack(list(on_all_cores(moments, cohort.subjects)), 1, dtype=np.float32)
-    return means, variances
+    return Extractor(name, extract, _version, columns)
 
 
-def egemaps_functionals(subject: Subject, cache: Cache) -> np.ndarray:
-    """(88,): eGeMAPSv02 over the subject's spans joined, or NaN if there is too little audio."""
-    if sum(recording.samples for recording in subject.recordings) < _EGEMAPS_SHORTEST:
-        return np.full(EGEMAPS_SIZE, np.nan, np.float32)
-
-    def extract() -> np.ndarray:
-        signal = np.concatenate([span for each in subject.recordings for span in each.spans()])
-        return _run(_extractor("eGeMAPSv02", "func"), signal)[0]
-
-    return cache.array("egemaps", [_version(), subject.audio_key], extract)
+def _egemaps(subject: Subject) -> np.ndarray:
+    smile = _extractor("eGeMAPSv02", "func")
+    if subject.seconds * SAMPLE_RATE < _EGEMAPS_SHORTEST:
+        return np.full(smile.num_features, np.nan, np.float32)
+    return _run(smile, np.concatenate(subject.spans()))[0]
 
 
 def deltas(table: np.ndarray) -> np.ndarray:
@@ -99,3 +80,9 @@ def _extractor(config: Path | str, level: str, content: str | None = None) -> An
 
 def _run(smile: Any, signal: np.ndarray) -> np.ndarray:
     return np.asarray(smile(signal, SAMPLE_RATE))[0].T
+
+
+# (88,): eGeMAPSv02 over the subject's spans joined, or NaN if there is too little audio.
+EGEMAPS = Extractor(
+    "egemaps", _egemaps, _version, lambda: _extractor("eGeMAPSv02", "func").feature_names
+)

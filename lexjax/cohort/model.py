@@ -8,18 +8,32 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file
 
+from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import Cache, digest
+from lexjax.cohort.table import Row
+from lexjax.cohort.text import fold_case
+from lexjax.errors import InputError
+
+_OWN_COLUMNS = {"subject": "id", "label": "label", "split": "split", "fold": "fold"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Recording:
     """One subject's usable spans from one file, decoded."""
 
-    path: Path  # in the cache, and named after the content
+    key: str  # changes whenever the samples do
     samples: int
+    sound: str  # a digest of the whole file's samples, the same in any lossless format
+    times: tuple[tuple[float, float], ...]  # of the spans in that file, in seconds
+    rate: int  # the file's own
+    bandwidth: float  # Hz, at most 8,000
+    level: float  # dB below full scale
+    path: Path | None = None  # in the cache; an export has no audio
 
     def spans(self) -> list[np.ndarray]:
         """Each span as float32 mono at 16 kHz, inside (-1, 1)."""
+        if not self.path:
+            raise InputError("exported features hold no audio; use the cohort's table for this")
         stored = load_file(self.path)
         return np.split(stored["samples"] * stored["step"], np.cumsum(stored["lengths"])[:-1])
 
@@ -31,10 +45,26 @@ class Subject:
     label: str | None = None
     recordings: tuple[Recording, ...] = ()
     tokens: tuple[str, ...] = dataclasses.field(default=(), repr=False)
+    text: str = dataclasses.field(default="", repr=False)  # the same words, as written
     split: str | None = None
     fold: str | None = None
     # The distinct values that the subject's rows give each other column.
     covariates: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    interviewer: tuple[Row, ...] = dataclasses.field(default=(), repr=False)
+    export: Path | None = None  # the subject's arrays, if they come from exported features
+
+    @property
+    def seconds(self) -> float:
+        return sum(recording.samples for recording in self.recordings) / SAMPLE_RATE
+
+    @property
+    def bandwidth(self) -> float:
+        """That of the narrowest recording, in Hz."""
+        return min(recording.bandwidth for recording in self.recordings)
+
+    def spans(self) -> list[np.ndarray]:
+        """All the subject's audio, span by span, as float32 mono at 16 kHz."""
+        return [span for recording in self.recordings for span in recording.spans()]
 
     @property
     def place(self) -> str:
@@ -44,7 +74,7 @@ class Subject:
     @property
     def audio_key(self) -> list[str]:
         """Changes whenever the subject's audio does."""
-        return [recording.path.stem for recording in self.recordings]
+        return [recording.key for recording in self.recordings]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,10 +82,14 @@ class Cohort:
     """Subjects in order of id, so that no result depends on the order of the table."""
 
     subjects: tuple[Subject, ...] = dataclasses.field(repr=False)
-    positive: str
+    positive: str  # blank, like `negative`, if no class was named
     negative: str
     cache: Cache
     notices: tuple[str, ...] = ()  # what was left out, and why
+    # The columns of each exported array.
+    feature_names: Mapping[str, list[str]] = dataclasses.field(default_factory=dict, repr=False)
+    # Terms that a vocabulary must hold even if no subject uses them: a saved model's.
+    known_words: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -69,6 +103,19 @@ class Cohort:
         """(n,) booleans: who has `audio`, or who has `text`."""
         field = {"audio": "recordings", "text": "tokens"}[modality]
         return np.array([bool(getattr(subject, field)) for subject in self.subjects], bool)
+
+    @property
+    def covariates(self) -> list[str]:
+        return list(dict.fromkeys(name for subject in self.subjects for name in subject.covariates))
+
+    def column(self, name: str) -> list[tuple[str, ...]]:
+        """The distinct values that each subject's rows give a column."""
+        if field := _OWN_COLUMNS.get(key := fold_case(name)):
+            return [tuple(filter(None, [getattr(subject, field)])) for subject in self.subjects]
+        if key not in self.covariates:
+            found = ", ".join(self.covariates) or "none"
+            raise InputError(f"there is no column {name!r}; the covariates are: {found}")
+        return [subject.covariates.get(key, ()) for subject in self.subjects]
 
     def select(self, keep: Iterable[bool]) -> Self:
         kept = tuple(subject for subject, ok in zip(self.subjects, keep, strict=True) if ok)
@@ -89,6 +136,6 @@ def name_rows(rows: Iterable[int], most: int = 6) -> str:
     >>> name_rows([4]), name_rows(range(2, 12), most=2)
     ('row 4', 'rows 2, 3 and 8 more')
     """
-    rows = sorted(rows)
+    rows = sorted(set(rows))
     named = ("row " if len(rows) == 1 else "rows ") + ", ".join(map(str, rows[:most]))
     return named if len(rows) <= most else f"{named} and {len(rows) - most} more"

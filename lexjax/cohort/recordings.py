@@ -16,7 +16,7 @@ Take = tuple[Row, ...]  # one subject's rows that name one file, one after anoth
 
 
 def read_recordings(
-    rows_by_subject: Mapping[str, Sequence[Row]], cache: Cache
+    rows_by_subject: Mapping[str, Sequence[Row]], cache: Cache, *, may_share: bool = False
 ) -> tuple[dict[str, tuple[Recording, ...]], list[str], list[str]]:
     """Each subject's recordings in row order, the problems, and notices of what was skipped."""
     takes_by_file: dict[Path, list[Take]] = defaultdict(list)
@@ -51,10 +51,12 @@ def read_recordings(
             spans[verdict].append((row, cut))
 
     problems += [
-        f"row {row.number}: the span lies outside {row.audio}, which lasts {cut.duration:.2f} s"
+        f"row {row.number}: the span lies outside {row.audio}, which lasts {cut.duration:.2f} s; "
+        "correct its times, which are in seconds"
         for row, cut in spans[OUTSIDE]
     ]
-    problems += _shared_audio(spans[USABLE])
+    if not may_share:
+        problems += _shared_audio(spans[USABLE])
     return recordings, problems, list(_skipped(spans, recordings))
 
 
@@ -62,13 +64,13 @@ def _shared_audio(spans: list[tuple[Row, Cut]]) -> Iterator[str]:
     """The same sound under two subjects would be trained on as one and scored as the other."""
     latest: dict[str, Row] = {}  # for each sound, the span so far that ends last
     for row, cut in sorted(spans, key=lambda pair: pair[0].start or 0):
-        other = latest.setdefault(cut.sound, row)
+        other = latest.setdefault(cut.recording.sound, row)
         if other.subject != row.subject and (row.start or 0) < (other.end or math.inf):
             yield (
                 f"{name_rows([other.number, row.number])}: subjects {other.subject} and "
-                f"{row.subject} have the same audio"
+                f"{row.subject} have the same audio; correct the path, or give them one id"
             )
-        latest[cut.sound] = max(other, row, key=lambda span: span.end or math.inf)
+        latest[cut.recording.sound] = max(other, row, key=lambda span: span.end or math.inf)
 
 
 def _skipped(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import regex
 
+from lexjax.cohort.chat import read_chat
 from lexjax.cohort.text import read_text
 from lexjax.errors import InputError
 
@@ -45,7 +46,8 @@ _TAKE_IS = {
     "why",
     "how",
 }
-_OTHER_FORMATS = {".cha", ".csv", ".doc", ".docx", ".json", ".rtf", ".srt", ".tsv", ".vtt"}
+_CHAT_TIER = regex.compile(r"^\*[A-Z0-9]{1,7}:\s", regex.MULTILINE)
+_OTHER_FORMATS = {".csv", ".doc", ".docx", ".json", ".rtf", ".srt", ".tsv", ".vtt"}
 
 
 def tokenise(text: str) -> list[str]:
@@ -78,14 +80,30 @@ def _expand(word: str) -> list[str]:
 
 
 def read_transcript(path: str | os.PathLike[str], speaker: str | None = None) -> list[str]:
-    """The normalised tokens of a plain-text transcript, all of which are the participant's.
+    """The participant's normalised tokens, from plain text or from CHAT.
 
     Args:
-        speaker: must be None, since plain text does not say who speaks.
+        speaker: the participant's code in a CHAT file. By default it is PAR, else the one speaker
+            whose role is Participant or begins with Target_.
     """
     path = Path(path)
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"{path} is not plain text; save the participant's words as a .txt file")
+    if is_chat(path):
+        return tokenise(
+            "\n".join(turn.text for turn in read_chat(path, speaker) if turn.participant)
+        )
     if speaker is not None:
         raise InputError(f"{path} is plain text, which has no speakers to choose among")
-    return tokenise(read_text(path))
+    return tokenise(transcript_text(path))
+
+
+def is_chat(path: Path) -> bool:
+    return path.suffix.lower() == ".cha"
+
+
+def transcript_text(path: Path) -> str:
+    """The words of a plain-text transcript, all of which are the participant's."""
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{path} is not plain text; save the participant's words as a .txt file")
+    if _CHAT_TIER.search(text := read_text(path)):
+        raise InputError(f"{path} has CHAT's speaker codes; rename it to end in .cha")
+    return text

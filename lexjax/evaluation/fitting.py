@@ -1,78 +1,133 @@
-"""One system through the sweep: from prepared data to held-out scores."""
+"""One system through the sweep: from a cohort to held-out scores."""
 
 import dataclasses
 import functools
 import hashlib
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
 
 import lexjax
+from lexjax.cohort import Cohort
 from lexjax.cohort.cache import digest, file_digest
+from lexjax.errors import raise_problems
 from lexjax.evaluation.plan import Plan
 from lexjax.systems import Prepared, System
+from lexjax.systems.lineup import Lineup
 from lexjax.training.checkpoint import Checkpoint
 from lexjax.training.devices import is_first_host
 from lexjax.training.runs import Role, Run
 from lexjax.training.sweeps import Watch, sweep
 
+logger = logging.getLogger(__name__)
+
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {n:.1f}/{total} runs [{elapsed}, {remaining} left]"
-_COLLAPSED_WITHIN = 1e-4
 
 
-def held_out_scores(
-    name: str, system: System, prepared: Prepared, plan: Plan, checkpoints: Path | None, bar: bool
-) -> np.ndarray:
-    """(seeds, n): each subject's score from the fold that held them out, or NaN.
+class Ready(NamedTuple):
+    """A system with its data."""
 
-    Args:
-        checkpoints: the folder in which unfinished work is kept, if any.
-    """
-    runs = plan.runs(system, prepared.usable)
-    path = checkpoints and checkpoints / _name_of_work(system, plan, runs)
+    system: System
+    prepared: Prepared
+    content: str  # a digest of what the data was made from
 
-    def fit_and_score(data: Any, chunk: Run, watch: Watch) -> np.ndarray:
-        return system.score(data, chunk, system.fit(data, chunk, watch), watch)
 
-    hidden = None if bar and is_first_host() else True  # None: unless this is a terminal
-    with tqdm(
-        total=len(runs.key), desc=name, bar_format=_BAR, leave=False, miniters=0, disable=hidden
-    ) as shown:
-        scores = sweep(
-            fit_and_score,
-            prepared.data,
-            runs,
-            run_bytes=system.run_bytes(prepared.data),
-            checkpoint=Checkpoint(path),
-            progress=functools.partial(_move, shown),
-        )
-    scores = np.where(runs.role == Role.SCORE, scores, np.nan)
-    return np.fmax.reduce(scores.reshape(len(plan.seeds), len(plan.folds), -1), axis=1)
+def make_ready(system: System, cohort: Cohort) -> Ready:
+    extractor = system.extractor()
+    keys = extractor and [extractor.key(subject) for subject in cohort.subjects]
+    settings = (getattr(system, name) for name in system.names())
+    files = [file_digest(path) for path in settings if isinstance(path, Path) and path.is_file()]
+    return Ready(system, system.prepare(cohort), digest(cohort.fingerprint(), keys, files))
+
+
+def prepare_lineup(lineup: Lineup, plan: Plan) -> dict[str, list[Ready]]:
+    """Every candidate's data, or every reason why one of them could not be fitted."""
+    cohort = plan.cohort
+    _check(
+        lineup, plan, {n: [s.has_input(cohort) for s in each] for n, each in lineup.systems.items()}
+    )
+    ready = {}
+    for name, candidates in lineup.systems.items():
+        logger.info("Preparing %s", name)
+        ready[name] = [make_ready(system, cohort) for system in candidates]
+    _check(lineup, plan, {name: [r.prepared.usable for r in each] for name, each in ready.items()})
+    return ready
+
+
+def _check(lineup: Lineup, plan: Plan, usable: Mapping[str, Sequence[np.ndarray]]) -> None:
+    affected: dict[str, dict[str, None]] = {}
+    for name, candidates in lineup.systems.items():
+        for system, has in zip(candidates, usable[name], strict=True):
+            cells, nested = system.mitigation != "none", name in lineup.nested
+            problems = plan.shortages(has, cells=cells, nested=nested)
+            for problem in problems if has.any() else [f"no subject has usable {system.needs}"]:
+                affected.setdefault(problem, {})[name] = None
+    raise_problems(f"{problem} (for {', '.join(names)})" for problem, names in affected.items())
+
+
+def unscorable(name: str, ready: Ready, cohort: Cohort) -> Iterator[str]:
+    """Notices of those who have input, and too little of it."""
+    system = ready.system
+    for subject in cohort.select(system.has_input(cohort) & ~ready.prepared.usable).subjects:
+        yield f"{subject.place}: too little {system.needs} for {name}, so no prediction"
+
+
+@dataclasses.dataclass(frozen=True)
+class Fitter:
+    """Sweeps with a progress bar, and with checkpoints in a folder if there is one."""
+
+    checkpoints: Path | None = None
+    progress: bool = True
+
+    def held_out(self, name: str, ready: Ready, runs: Run, *, details: bool) -> dict[str, Any]:
+        """`scores` (runs, n), NaN for all but the held out; on request, `curve` and `masks` too."""
+        system = ready.system
+
+        def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
+            fits = system.fit(data, chunk, watch)
+            found: dict[str, Any] = {"scores": system.score(data, chunk, fits, watch)}
+            if details:
+                masks = getattr(getattr(fits, "conditioner", None), "masks", None)
+                found |= {"curve": getattr(fits, "curve", None), "masks": masks}
+            return {key: value for key, value in found.items() if value is not None}
+
+        runs = system.adopt(runs, ready.prepared.usable)
+        found = self.sweep(name, ready, runs, work, self._path(ready, runs, details))
+        return found | {"scores": np.where(runs.role == Role.SCORE, found["scores"], np.nan)}
+
+    def sweep(
+        self, name: str, ready: Ready, runs: Run, work: Callable, path: Path | None = None
+    ) -> Any:
+        hidden = None if self.progress and is_first_host() else True  # None: unless at a terminal
+        data = ready.prepared.data
+        with tqdm(
+            total=len(runs.key), desc=name, bar_format=_BAR, leave=False, miniters=0, disable=hidden
+        ) as bar:
+            return sweep(
+                work,
+                data,
+                runs,
+                run_bytes=ready.system.run_bytes(data),
+                checkpoint=Checkpoint(path),
+                progress=functools.partial(_move, bar),
+            )
+
+    def _path(self, ready: Ready, runs: Run, details: bool) -> Path | None:
+        """Named after all that decides the result but the device, so no stale work is found.
+
+        We cannot tell whether a user's own code has changed, so that never resumes.
+        """
+        if self.checkpoints is None or ready.system.own:
+            return None
+        table = [hashlib.sha256(field.tobytes()).hexdigest() for field in runs]
+        work = lexjax.__version__, ready.system.describe(), ready.content, table, details
+        return self.checkpoints / digest(*work)
 
 
 def _move(bar: tqdm, runs_done: float) -> None:
     bar.n = runs_done
     bar.update(0)
-
-
-def _name_of_work(system: System, plan: Plan, runs: Run) -> str:
-    """A digest of all that decides a sweep's result but the device, so no stale work is found."""
-    settings = dataclasses.astuple(system)
-    files = [file_digest(value) for value in settings if isinstance(value, Path)]
-    table = [hashlib.sha256(field.tobytes()).hexdigest() for field in runs]
-    return digest(lexjax.__version__, repr(system), files, plan.cohort.fingerprint(), table)
-
-
-def failed_fits(scores: np.ndarray, usable: np.ndarray, plan: Plan) -> list[dict[str, Any]]:
-    """The folds that gave all their subjects one score, or that diverged and gave none."""
-    failures = []
-    for seed, fold_of, seed_scores in zip(plan.seeds, plan.fold_of, scores, strict=True):
-        for index, fold in enumerate(plan.folds):
-            given = seed_scores[usable & (fold_of == index)]
-            if np.isnan(given).any():
-                failures.append({"seed": seed, "fold": fold, "cause": "diverged"})
-            elif len(given) > 1 and np.ptp(given) < _COLLAPSED_WITHIN:
-                failures.append({"seed": seed, "fold": fold, "cause": "collapsed to one score"})
-    return failures

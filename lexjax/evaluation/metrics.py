@@ -1,5 +1,6 @@
 """Metrics over subjects, with intervals from resampling them."""
 
+import functools
 from typing import TypedDict
 
 import numpy as np
@@ -28,6 +29,13 @@ class Estimate(TypedDict):
     high: float | None
 
 
+def macro_f1(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Along the last axis, over the subjects whose score is not NaN."""
+    right = np.stack([labels & (scores > 0.5), ~labels & (scores <= 0.5)]).sum(-1, dtype=float)
+    wrong = np.sum(~np.isnan(scores), axis=-1) - right.sum(axis=0)
+    return _share(2 * right, wrong).mean(axis=0)
+
+
 def weighted_metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Every metric under each row of weights, as (len(METRICS), rows). 0 / 0 is 0.
 
@@ -41,6 +49,7 @@ def weighted_metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray
     tp, fp, fn, tn = np.array(cells) @ weights.T
     f1_positive, f1_negative = _share(2 * tp, fp + fn), _share(2 * tn, fp + fn)
     recall, specificity = _share(tp, fn), _share(tn, fp)
+    wins, pairs = _wins(labels, scores, weights)
     return np.stack(
         [
             (f1_positive + f1_negative) / 2,
@@ -51,7 +60,7 @@ def weighted_metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray
             specificity,
             _share(tp + tn, fp + fn),
             (recall + specificity) / 2,
-            _area_under_roc(labels, scores, weights),
+            _share(wins, np.maximum(pairs - wins, 0)),
         ]
     )
 
@@ -60,40 +69,79 @@ def _share(part: np.ndarray, rest: np.ndarray) -> np.ndarray:
     return np.divide(part, part + rest, out=np.zeros_like(part), where=part + rest > 0)
 
 
-def _area_under_roc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The chance that a positive outscores a negative, a tie counting half."""
+def _wins(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(2, rows): the pairs in which a positive outscores a negative, a tie half; and all pairs."""
+    by_subject = weights.T
     negatives = np.flatnonzero(~labels)[np.argsort(scores[~labels])]
-    below = np.pad(np.cumsum(weights[:, negatives], axis=1), ((0, 0), (1, 0)))
+    below = np.pad(np.cumsum(by_subject[negatives], axis=0), ((1, 0), (0, 0)))
     left, right = (np.searchsorted(scores[negatives], scores[labels], s) for s in ("left", "right"))
-    wins = np.sum(weights[:, labels] * (below[:, left] + below[:, right]) / 2, axis=1)
-    return np.minimum(wins / (weights[:, labels].sum(axis=1) * below[:, -1]), 1)
+    wins = np.einsum("ij,ij->j", by_subject[labels], below[left] + below[right]) / 2
+    return np.stack([wins, by_subject[labels].sum(axis=0) * below[-1]])
 
 
-def estimate(labels: np.ndarray, scores: np.ndarray) -> dict[str, Estimate]:
-    """Each metric's mean over seeds, and its 95% interval.
+@functools.lru_cache(maxsize=16)
+def _weights(n: int) -> np.ndarray:
+    """(1 + RESAMPLES, n + 4): the subjects as they are, then a Bayesian bootstrap."""
+    shape = np.r_[np.ones(n), [0.5] * 4][:, None]
+    drawn = np.random.default_rng(0).gamma(shape, size=(n + 4, RESAMPLES))
+    return np.hstack([np.floor(shape), drawn]).T
 
-    The interval is a Bayesian bootstrap of subjects. Each resample serves all seeds, so seeds
-    never count as more subjects. Jeffreys' prior keeps a perfect score on a small cohort from
-    claiming certainty.
+
+def resample(labels: np.ndarray, scores: np.ndarray, *, rival: bool = False) -> np.ndarray:
+    """(len(METRICS), 1 + RESAMPLES): each metric's mean over seeds, then the same in each resample.
+
+    One resample serves all seeds, so seeds never count as more subjects. Jeffreys' prior keeps
+    a perfect score on a small cohort from claiming certainty. A metric is NaN if it needs a class
+    that has no scores.
 
     Args:
         labels: (n,) booleans.
         scores: (seeds, n) held-out scores, NaN where there is none.
+        rival: for the second side of a difference, which disagrees about the prior's subjects.
     """
-    n = len(labels)
-    weights = np.random.default_rng(0).gamma(np.r_[np.ones(n), [0.5] * 4], size=(RESAMPLES, n + 4))
-    weights = np.vstack([np.r_[np.ones(n), np.zeros(4)], weights])
-    everyone = np.r_[labels, _PRIOR_LABELS]
+    weights, everyone = _weights(len(labels)), np.r_[labels, _PRIOR_LABELS]
     by_seed = []
-    for seed_scores in scores:
-        has = ~np.isnan(padded := np.r_[seed_scores, _PRIOR_SCORES])
-        if len(set(labels[has[:n]])) == 2:
-            by_seed.append(weighted_metrics(everyone[has], padded[has], weights[:, has]))
-    if not by_seed:
-        return {name: Estimate(value=None, low=None, high=None) for name in METRICS}
-    means = np.mean(by_seed, axis=0)
-    lows, highs = np.percentile(means[:, 1:], [2.5, 97.5], axis=1)
-    return {
-        name: Estimate(value=float(value), low=float(min(low, value)), high=float(max(high, value)))
-        for name, value, low, high in zip(METRICS, means[:, 0], lows, highs, strict=True)
-    }
+    for own in scores[~np.isnan(scores).all(axis=1)]:
+        classes = set(labels[~np.isnan(own)].tolist())
+        padded = np.r_[own, -_PRIOR_SCORES if rival else _PRIOR_SCORES]
+        has = ~np.isnan(padded) & np.isin(everyone, list(classes))
+        found = weighted_metrics(everyone[has], padded[has], weights.T[has].T)
+        if len(classes) == 1:
+            defined = "accuracy", "recall" if True in classes else "specificity"
+            found[~np.isin(METRICS, defined)] = np.nan
+        by_seed.append(found)
+    return np.mean(by_seed or [np.full((len(METRICS), 1 + RESAMPLES), np.nan)], axis=0)
+
+
+def interval(draws: np.ndarray) -> Estimate:
+    """A value and its 95% interval, from the value followed by its resamples."""
+    if np.isnan(value := draws[0]):
+        return Estimate(value=None, low=None, high=None)
+    low, high = np.percentile(draws[1:], [2.5, 97.5])
+    return Estimate(value=float(value), low=float(min(low, value)), high=float(max(high, value)))
+
+
+def intervals(draws: np.ndarray) -> dict[str, Estimate]:
+    return dict(zip(METRICS, map(interval, draws), strict=True))
+
+
+def estimate(labels: np.ndarray, scores: np.ndarray) -> dict[str, Estimate]:
+    """Each metric with its interval. The arguments are those of `resample`."""
+    return intervals(resample(labels, scores))
+
+
+def stratified_auc(labels: np.ndarray, scores: np.ndarray, strata: list[np.ndarray]) -> Estimate:
+    """The chance that a positive outscores a negative of the same stratum.
+
+    What the strata themselves say of the label cannot raise it above 0.5.
+    """
+    weights, n = _weights(len(labels)).T, len(labels)
+    by_seed = []
+    for own in scores:
+        groups = [members & ~np.isnan(own) for members in strata]
+        counts = np.sum([_wins(labels[g], own[g], weights[:n][g].T) for g in groups], axis=0)
+        if groups and np.any(pairs := counts[1]):
+            # The prior is half a positive at each end of the scale, as it is for the plain AUC.
+            prior = weights[n : n + 2] * pairs[0] / min(labels.sum(), (~labels).sum())
+            by_seed.append((counts[0] + prior[0]) / (pairs + prior.sum(axis=0)))
+    return interval(np.mean(by_seed or [[np.nan]], axis=0))

@@ -1,145 +1,133 @@
-"""`lexjax.evaluate`: check everything, prepare, sweep, and summarise."""
+"""An evaluation from end to end: check everything, prepare, sweep, and summarise."""
 
+import dataclasses
 import logging
-import os
-import shutil
-import time
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from lexjax.cohort import Cohort
-from lexjax.errors import InputError, raise_problems
-from lexjax.evaluation.fitting import failed_fits, held_out_scores
-from lexjax.evaluation.metrics import estimate
-from lexjax.evaluation.plan import Design, Plan, Protocol, make_plan
-from lexjax.evaluation.record import describe_run, describe_system
-from lexjax.evaluation.result import Result, prediction_table
-from lexjax.systems import System, Vote
-from lexjax.systems.lineup import Systems, make_lineup
-from lexjax.training.devices import is_first_host
+from lexjax.evaluation import summaries
+from lexjax.evaluation.baselines import prepare_baselines
+from lexjax.evaluation.census import take_census
+from lexjax.evaluation.comparisons import compare_all
+from lexjax.evaluation.covariates import Covariate, choose_covariates
+from lexjax.evaluation.fitting import Fitter, Ready, prepare_lineup, unscorable
+from lexjax.evaluation.permutations import exchange_groups, permutation_ps
+from lexjax.evaluation.plan import Design, Plan
+from lexjax.evaluation.predictions import prediction_table
+from lexjax.evaluation.selection import Outcome, score_lineup
+from lexjax.evaluation.subgroups import by_cell, by_subgroup
+from lexjax.systems.lexical import Availability
+from lexjax.systems.lineup import Lineup
+from lexjax.training.runs import Run
 
 logger = logging.getLogger(__name__)
 
 
-def evaluate(
-    cohort: Cohort,
-    systems: Systems | None = None,
-    *,
-    preset: str | None = None,
-    protocol: Protocol | None = None,
-    folds: int = 5,
-    seeds: int = 1,
-    seed: int = 0,
-    confounder: str | None = None,
-    out: str | os.PathLike[str] | None = None,
-    progress: bool = True,
-    **settings: Any,
-) -> Result:
-    """Fit systems on some subjects and score the others, with folds and seeds side by side.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Assessment:
+    """What an evaluation found.
+
+    Attributes:
+        systems: by name, each metric as `{value, low, high}`, subgroups, choices and settings.
+        baselines: by name, their metrics and subgroups.
+        comparisons: the paired differences.
+        predictions: a held-out row for each system, seed and subject.
+        baseline_predictions: the same for the baselines.
+        record: the protocol, the cohort, its fingerprint, versions, the device and notices.
+    """
+
+    systems: dict[str, dict[str, Any]]
+    baselines: dict[str, dict[str, Any]]
+    comparisons: list[dict[str, Any]]
+    predictions: pd.DataFrame
+    baseline_predictions: pd.DataFrame
+    record: dict[str, Any]
+
+
+def assess(
+    plan: Plan, design: Design, lineup: Lineup, baselines: Sequence[str] | None, fitter: Fitter
+) -> Assessment:
+    """Score the systems, and the baselines on the same folds.
 
     Args:
-        systems: names, or a mapping from names of your own to settings with a `kind`. By default,
-            the usual systems that the cohort has data for. Three or more also get a `vote`.
-        preset: a paper's systems and settings, in place of `systems`.
-        protocol: `cv` cross-validates everyone, and `train-cv` the train split. `dev` and `test`
-            fit on the train split and score that one. The default follows the table's splits.
-        seeds: how many times to repeat it all, with new folds, starting from `seed`.
-        confounder: a column with two values. Folds are stratified by it, and systems mitigate it.
-        out: a folder for the result. An interrupted evaluation resumes from there.
-        progress: show a bar in a terminal or notebook.
-        settings: for every system that has them, such as `mitigation`, `k` or `steps`.
-
-    Raises:
-        InputError: with every problem found, before any training.
+        baselines: those wanted beside the default ones, or None for none at all.
     """
-    design = Design(protocol=protocol, folds=folds, seeds=seeds, seed=seed, confounder=confounder)
-    plan = make_plan(cohort, design)
-    lineup = make_lineup(plan.cohort, systems, preset, settings, confounded=bool(plan.levels))
-    _check_data(
-        plan, lineup.systems, {n: plan.cohort.having(s.needs) for n, s in lineup.systems.items()}
+    covariates, odd = choose_covariates(plan.cohort, design.confounder, design.covariates)
+    confounder = covariates.get(plan.confounder.name)
+    census = take_census(plan.cohort, covariates, confounder)
+    groups = exchange_groups(plan, design.permute_within)
+    rivals, absent = (
+        ({}, []) if baselines is None else prepare_baselines(plan, covariates, baselines)
     )
-    checkpoints = None if out is None else _make_folder(Path(out) / ".checkpoints")
-    notices = [*plan.notices, *lineup.notices]
-    for notice in notices:
-        logger.warning("%s", notice)
+    notices = _announce([*plan.notices, *lineup.notices, *odd, *absent])
+    ready = prepare_lineup(lineup, plan)
 
-    prepared = {}
-    for name, system in lineup.systems.items():
-        logger.info("Preparing %s", name)
-        prepared[name] = system.prepare(plan.cohort)
-    _check_data(plan, lineup.systems, {name: each.usable for name, each in prepared.items()})
+    def score_rivals(runs: Run) -> dict[str, np.ndarray]:
+        return {n: fitter.held_out(n, r, runs, details=False)["scores"] for n, r in rivals.items()}
 
-    scores, summaries = {}, {}
-    for name, system in lineup.systems.items():
-        started, usable = time.monotonic(), prepared[name].usable
-        scores[name] = held_out_scores(
-            name, system, prepared.pop(name), plan, checkpoints, progress
-        )
-        failures = failed_fits(scores[name], usable, plan)
-        summaries[name] = _summarise(system, scores[name], plan, failures)
-        logger.info("Fitted and scored %s in %.0f s", name, time.monotonic() - started)
-        for notice in _caveats(name, system, usable, failures, plan):
-            logger.warning("%s", notice)
-            notices.append(notice)
-    for name, vote in lineup.votes.items():
-        scores[name] = vote.score(np.stack([scores[member] for member in vote.members or ()]))
-        summaries[name] = _summarise(vote, scores[name], plan, [])
+    def score_systems(runs: Run) -> dict[str, np.ndarray]:
+        return _scores(score_lineup(lineup, ready, runs, fitter, real=False))
 
-    record = describe_run(plan, confounder, preset) | {"notices": [*cohort.notices, *notices]}
-    result = Result(summaries, prediction_table(scores, plan), record)
-    if checkpoints and is_first_host():
-        result.save(checkpoints.parent)
-        shutil.rmtree(checkpoints, ignore_errors=True)
-    return result
+    outcomes = score_lineup(lineup, ready, plan.runs(), fitter, real=True)
+    tables, summarised = [], []
+    for scores, refit in (
+        (_scores(outcomes), score_systems),
+        (score_rivals(plan.runs()), score_rivals),
+    ):
+        pooled = {name: plan.pool(each)[0][:, plan.held_out] for name, each in scores.items()}
+        found = {name: _judge(plan, each, covariates) for name, each in pooled.items()}
+        if design.permutations and scores:
+            for name, p in permutation_ps(plan, groups, design.permutations, scores, refit).items():
+                found[name]["permutation_p"] = p
+        tables.append(pooled)
+        summarised.append(found)
 
-
-def _make_folder(folder: Path) -> Path:
-    """Made now, so that hours of training do not end in a folder that cannot be written."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder.parent}: {error.strerror}") from None
-    return folder
-
-
-def _check_data(
-    plan: Plan, systems: Mapping[str, System], usable: Mapping[str, np.ndarray]
-) -> None:
-    affected: dict[str, list[str]] = {}
-    for name, system in systems.items():
-        problems = list(plan.shortages(usable[name], cells=system.mitigation != "none"))
-        if not usable[name].any():
-            problems = [f"no subject has usable {system.needs}"]
-        for problem in problems:
-            affected.setdefault(problem, []).append(name)
-    raise_problems(f"{problem} (for {', '.join(names)})" for problem, names in affected.items())
+    systems = summarised[0]
+    for name in systems:
+        candidates = lineup.systems.get(name) or lineup.votes[name]
+        systems[name] |= summaries.describe_choice(plan, candidates, outcomes[name])
+        systems[name] |= summaries.describe_fits(plan, ready.get(name, []), outcomes[name])
+        notices += _announce(_caveats(name, ready.get(name, []), systems[name], plan))
+    settings = {name: system["settings"] for name, system in systems.items()}
+    lexical = [each[0] for each in lineup.systems.values() if isinstance(each[0], Availability)]
+    return Assessment(
+        systems,
+        summarised[1],
+        compare_all(plan.cohort.labels[plan.held_out], tables[0], tables[1], settings),
+        prediction_table(tables[0], plan),
+        prediction_table(tables[1], plan),
+        {
+            "flags": census.pop("flags"),
+            "census": census,
+            "words": summaries.available_words(plan, lexical[0]) if lexical else None,
+            "notices": [*plan.cohort.notices, *notices],
+        },
+    )
 
 
-def _summarise(
-    system: System | Vote, scores: np.ndarray, plan: Plan, failures: list[dict[str, Any]]
-) -> dict[str, Any]:
-    scores = scores[:, plan.held_out]
-    scored = int((~np.isnan(scores)).all(axis=0).sum())
-    return {
-        **estimate(plan.cohort.labels[plan.held_out], scores),
-        "scored": scored,
-        "coverage": scored / scores.shape[1],
-        "failed_fits": failures,
-        "settings": describe_system(system),
-    }
+def _scores(outcomes: Mapping[str, Outcome]) -> dict[str, np.ndarray]:
+    return {name: outcome.scores for name, outcome in outcomes.items()}
 
 
-def _caveats(
-    name: str, system: System, usable: np.ndarray, failures: list[dict[str, Any]], plan: Plan
-) -> list[str]:
-    lost = plan.cohort.select(plan.cohort.having(system.needs) & ~usable).subjects
+def _judge(plan: Plan, scores: np.ndarray, covariates: Mapping[str, Covariate]) -> dict[str, Any]:
+    found = summaries.summarise(plan, scores) | by_subgroup(plan, scores, covariates)
+    return found | by_cell(plan, found["subgroups"].get(plan.confounder.name, {}))
+
+
+def _caveats(name: str, ready: list[Ready], summary: Mapping[str, Any], plan: Plan) -> list[str]:
     return [
+        *(notice for each in ready for notice in unscorable(name, each, plan.cohort)),
         *(
-            f"{subject.place}: too little {system.needs} for {name}, so no prediction"
-            for subject in lost
+            f"{name}: fold {f['fold']} of seed {f['seed']} {f['cause']}"
+            for f in summary["failed_fits"]
         ),
-        *(f"{name}: fold {f['fold']} of seed {f['seed']} {f['cause']}" for f in failures),
     ]
+
+
+def _announce(notices: Iterable[str]) -> list[str]:
+    for notice in (distinct := list(dict.fromkeys(notices))):
+        logger.warning("%s", notice)
+    return distinct

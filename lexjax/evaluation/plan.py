@@ -1,36 +1,45 @@
 """Who trains and who is scored in each run."""
 
 import dataclasses
+import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.cache import digest
-from lexjax.cohort.model import name_rows
+from lexjax.cohort.labels import label_by_word
 from lexjax.errors import InputError, raise_problems
+from lexjax.evaluation.participants import (
+    Confounder,
+    Protocol,
+    default_protocol,
+    participants,
+    read_confounder,
+    rows_of,
+    trainees,
+)
 from lexjax.settings import Count, Settings
-from lexjax.systems import System
 from lexjax.training.runs import Role, Run, run_keys
 
-Protocol = Literal["cv", "train-cv", "dev", "test"]
-
-_SPLITS_USED = {"train-cv": ("train",), "dev": ("train", "dev"), "test": ("train", "test")}
 _FEWEST_TO_TRAIN = 2  # of each class: an inner fold takes one away
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Design(Settings):
-    """How an evaluation divides its subjects. See `evaluate`."""
+    """How an evaluation divides its subjects, and what it checks. See `evaluate`."""
 
     protocol: Protocol | None = None
     folds: Annotated[int, Field(ge=2)] = 5
     seeds: Count = 1
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     confounder: str | None = None
+    covariates: tuple[str, ...] = ()
+    permutations: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    permute_within: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,170 +50,155 @@ class Plan:
     protocol: Protocol
     seeds: range
     folds: Sequence[int | str]
-    fold_of: np.ndarray  # (seeds, n): the fold that scores each subject, or -1 if none does
-    confounder: np.ndarray  # (n,) booleans, all false if none is named
-    levels: tuple[str, ...]  # the confounder's words for false and true
+    fixed: np.ndarray | None  # (n,): the fold that scores each subject or -1, unless we deal them
+    confounder: Confounder
     notices: tuple[str, ...]
+
+    @functools.cached_property
+    def fold_of(self) -> np.ndarray:
+        """(seeds, n): the fold that scores each subject, or -1 if none does."""
+        return self.folds_for(self.cohort.labels)
 
     @property
     def held_out(self) -> np.ndarray:
         """(n,) booleans: who is scored. It is the same for every seed."""
         return self.fold_of[0] >= 0
 
-    def roles(self, usable: np.ndarray) -> np.ndarray:
-        """(runs, n). A system has the same folds as the rest, less those it has no data for."""
-        scored = self.fold_of[:, None] == np.arange(len(self.folds))[:, None]
-        roles = np.where(usable, np.where(scored, Role.SCORE, Role.TRAIN), Role.UNUSED)
-        return roles.reshape(-1, len(usable)).astype(np.int8)
+    @property
+    def ever_trains(self) -> np.ndarray:
+        return ~self.held_out | (len(self.folds) > 1)
 
-    def runs(self, system: System, usable: np.ndarray) -> Run:
-        roles, labels = self.roles(usable), self.cohort.labels
-        seed, fold = np.divmod(np.arange(len(roles)), len(self.folds))
-        shared = labels, self.confounder, system.groups(labels, self.confounder).astype(np.int8)
-        columns = (np.broadcast_to(column, roles.shape) for column in shared)
-        return Run._make((run_keys(seed + self.seeds.start, fold), *columns, roles))
+    def folds_for(self, labels: np.ndarray) -> np.ndarray:
+        """`fold_of` under any labels: subjects are dealt in turn, cell by cell.
 
-    def shortages(self, usable: np.ndarray, *, cells: bool) -> Iterator[str]:
+        The shuffle is a hash of the seed and the id. Folds therefore outlast a change of library
+        version, of row order or of the positive label, and two evaluations can be paired.
+        """
+        if self.fixed is not None:
+            return np.broadcast_to(self.fixed, (len(self.seeds), len(labels)))
+        later = self.cohort.positive.casefold() > self.cohort.negative.casefold()
+        lots = (2 * (labels == later) + self.confounder.has) * len(labels) + self._lots
+        return lots.argsort(axis=1).argsort(axis=1) % len(self.folds)
+
+    @functools.cached_property
+    def _lots(self) -> np.ndarray:
+        hashes = [[digest(seed, s.id) for s in self.cohort.subjects] for seed in self.seeds]
+        return np.argsort(hashes, axis=1).argsort(axis=1)
+
+    def runs(self, labels: np.ndarray | None = None, first: int = 0) -> Run:
+        """The table of runs, before any system has weighted them.
+
+        Args:
+            labels: (permutations, n) in place of the real ones. The first has the number `first`.
+        """
+        labels = self.cohort.labels[None] if labels is None else labels
+        fold_of = np.array([self.folds_for(each) for each in labels])
+        scored = fold_of[:, :, None] == np.arange(len(self.folds))[:, None]
+        permutation, seed, fold = np.indices(scored.shape[:3]).reshape(3, -1)
+        role = np.where(scored, Role.SCORE, Role.TRAIN).astype(np.int8).reshape(len(fold), -1)
+        keys = run_keys(seed + self.seeds.start, permutation + first, fold)
+        confounder = np.broadcast_to(self.confounder.has, role.shape)
+        return Run._make((keys, labels[permutation], confounder, np.zeros_like(role), role))
+
+    def pool(self, scores: np.ndarray) -> np.ndarray:
+        """From (runs, n) with NaN for all but the held out, to (permutations, seeds, n)."""
+        shape = -1, len(self.seeds), len(self.folds), len(self.cohort)
+        return np.fmax.reduce(scores.reshape(shape), axis=2)
+
+    def shortages(self, usable: np.ndarray, *, cells: bool, nested: bool = False) -> Iterator[str]:
         """Why runs over these subjects cannot be fitted or judged, if they cannot."""
-        roles = self.roles(usable)
+        training = usable & (self.fold_of[:, None] != np.arange(len(self.folds))[:, None])
+        needed = _FEWEST_TO_TRAIN + nested
         for label, members in _classes(self.cohort):
-            trains = (roles == Role.TRAIN) & members
-            where = _rows_of(self.cohort, members)
-            if (fewest := trains.sum(axis=1).min()) < _FEWEST_TO_TRAIN:
+            trains = (training & members).reshape(-1, len(usable))
+            where = rows_of(self.cohort, members)
+            if (fewest := trains.sum(axis=1).min()) < needed:
                 yield (
                     f"{where}: too few subjects, as a fold would train on {fewest} labelled "
-                    f"{label!r} and needs {_FEWEST_TO_TRAIN}"
+                    f"{label!r} and needs {needed}"
                 )
-            elif not (members & usable & self.held_out).any():
+            elif self.held_out.any() and not (members & usable & self.held_out).any():
                 yield f"{where}: none of the subjects labelled {label!r} would be scored"
             elif cells:
-                for value, level in enumerate(self.levels):
-                    if not (trains & (self.confounder == value)).any(axis=1).all():
-                        count = np.sum(members & usable & (self.confounder == value))
+                for value, level in enumerate(self.confounder.levels):
+                    if not (trains & (self.confounder.has == value)).any(axis=1).all():
+                        count = np.sum(members & usable & (self.confounder.has == value))
                         yield (
                             f"{where}: the cell of {label!r} and {level!r} would be empty in a "
-                            f"training fold, as it has {count} in all; mitigation needs all four"
+                            f"training fold, as it has {count} in all; mitigation needs all four, "
+                            "so add subjects or use --mitigation none"
                         )
 
 
 def make_plan(cohort: Cohort, design: Design) -> Plan:
     """Choose the subjects and their folds, or raise with every reason why that cannot be done."""
-    protocol = design.protocol or _default_protocol(cohort)
-    cohort, notices = _participants(cohort, protocol)
-    confounder, levels, problems = _confounder(cohort, design.confounder, protocol)
-    seeds = range(design.seed, design.seed + design.seeds)
-    fixed = sorted({s.fold for s in cohort.subjects if s.fold}, key=lambda name: (len(name), name))
+    protocol = design.protocol or default_protocol(cohort)
+    cohort, notices = participants(cohort, protocol)
+    named = sorted({s.fold for s in cohort.subjects if s.fold}, key=lambda name: (len(name), name))
+    trains = np.array([subject.split != protocol for subject in cohort.subjects], bool)
+    confounder, problems = read_confounder(cohort, design.confounder, trains)
 
     folds: Sequence[int | str]
     if protocol in ("dev", "test"):
-        folds, fold_of = [0], [[0 if s.split == protocol else -1 for s in cohort.subjects]]
-    elif fixed:
-        folds, fold_of = fixed, [[fixed.index(s.fold or fixed[0]) for s in cohort.subjects]]
-        notices.append(f"the table's column fold fixes {len(fixed)} folds")
-        problems += [f"{s.place}: the fold is blank" for s in cohort.subjects if not s.fold]
+        folds, fixed = [0], np.where(trains, -1, 0)
+    elif named:
+        folds, fixed = named, np.array([named.index(s.fold or named[0]) for s in cohort.subjects])
+        notices.append(f"the table's column fold fixes {len(named)} folds")
+        problems += [
+            f"{s.place}: the fold is blank; give one" for s in cohort.subjects if not s.fold
+        ]
     else:
-        folds, fold_of = (
-            range(design.folds),
-            [deal(cohort, confounder, design.folds, s) for s in seeds],
-        )
+        folds, fixed = range(design.folds), None
         if scarce := list(_too_few(cohort, design.folds)):
             raise InputError(*problems, *scarce)
-
-    table = np.broadcast_to(fold_of, (len(seeds), len(cohort)))
-    plan = Plan(cohort, protocol, seeds, folds, table, confounder, levels, tuple(notices))
-    raise_problems([*problems, *plan.shortages(np.ones(len(cohort), bool), cells=False)])
-    return plan
+    seeds = range(design.seed, design.seed + design.seeds)
+    plan = Plan(cohort, protocol, seeds, folds, fixed, confounder, tuple(notices))
+    return _checked(plan, problems)
 
 
-def deal(cohort: Cohort, confounder: np.ndarray, folds: int, seed: int) -> list[int]:
-    """Each subject's fold, dealt in turn through the cells of label and confounder.
-
-    The shuffle is a hash of the seed and the id. Folds therefore outlast a change of library
-    version, of row order or of the positive label, and two evaluations can be paired.
-    """
-    lots = [
-        ((subject.label or "").casefold(), bool(level), digest(seed, subject.id))
-        for subject, level in zip(cohort.subjects, confounder, strict=True)
+def obstacles(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
+    """What would stop an evaluation with these options, as far as the cohort was understood."""
+    classes = [
+        label for label, _ in Counter(s.label for s in cohort.subjects if s.label).most_common()
     ]
-    places = {lot: place for place, lot in enumerate(sorted(lots))}
-    return [places[lot] % folds for lot in lots]
+    if not cohort.positive and len(classes) == 2:
+        cohort = dataclasses.replace(cohort, positive=classes[1], negative=classes[0])
+    elif not cohort.positive and classes:
+        found: list[str] = []
+        label_by_word(cohort, classes[0], found)
+        return found
+    if not cohort.negative:
+        return []
+    try:
+        plan = make_plan(cohort, Design(**{k: options[k] for k in Design.names() if k in options}))
+    except InputError as error:
+        return list(error.problems)
+    cells = options.get("mitigation") != "none"
+    return list(plan.shortages(np.ones(len(plan.cohort), bool), cells=cells))
 
 
-def _default_protocol(cohort: Cohort) -> Protocol:
-    splits = {subject.split for subject in cohort.subjects} - {None}
-    if not splits:
-        return "cv"
-    # `dev` before `test`, so that exploring does not wear out the test set.
-    return "dev" if "dev" in splits else "test" if "test" in splits else "train-cv"
+def final_plan(cohort: Cohort, design: Design) -> Plan:
+    """One run, which trains on all but the test split and scores no one."""
+    cohort, notices = trainees(cohort)
+    everyone, seeds = np.ones(len(cohort), bool), range(design.seed, design.seed + 1)
+    confounder, problems = read_confounder(cohort, design.confounder, everyone)
+    plan = Plan(cohort, "test", seeds, [0], -1 * everyone, confounder, tuple(notices))
+    return _checked(plan, problems)
 
 
-def _participants(cohort: Cohort, protocol: Protocol) -> tuple[Cohort, list[str]]:
-    notices = []
-    needed = ["label"] if protocol == "cv" else ["label", "split"]
-    for column in needed:
-        given = np.array(
-            [getattr(subject, column) is not None for subject in cohort.subjects], bool
-        )
-        if not given.any():
-            raise InputError(f"the protocol {protocol} needs a column {column} that is not blank")
-        if not given.all():
-            notices.append(f"{_rows_of(cohort, ~given)}: left out, as the {column} is blank")
-        cohort = cohort.select(given)
-    if splits := _SPLITS_USED.get(protocol):
-        raise_problems(
-            f"the protocol {protocol} needs labelled subjects in the split {split}, and has none"
-            for split in splits
-            if all(subject.split != split for subject in cohort.subjects)
-        )
-        cohort = cohort.select(subject.split in splits for subject in cohort.subjects)
-    return cohort, notices
-
-
-def _confounder(
-    cohort: Cohort, column: str | None, protocol: Protocol
-) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
-    """Who has the confounder, its two values, and what is wrong with it."""
-    nobody = np.zeros(len(cohort), bool)
-    if column is None:
-        return nobody, (), []
-    key, others = column.strip().casefold(), cohort.subjects[0].covariates
-    if key not in others:
-        found = ", ".join(others) or "none"
-        return nobody, (), [f"there is no column {column!r} for a confounder; there are: {found}"]
-
-    problems = []
-    for subject in cohort.subjects:
-        if len(subject.covariates[key]) > 1:
-            problems.append(f"{subject.place}: {key} has more than one value")
-        elif not subject.covariates[key] and subject.split != protocol:  # scoring never needs it
-            problems.append(f"{subject.place}: {key} is blank")
-    values = np.array(["".join(s.covariates[key][:1]).casefold() for s in cohort.subjects])
-    counts = Counter(filter(None, values.tolist()))
-    if len(counts) != 2:
-        found = "; ".join(
-            f"{value!r} in {_rows_of(cohort, values == value, most=2)}"
-            for value, _ in counts.most_common(4)
-        )
-        problems.append(
-            f"the confounder {key} must have two values, and has {len(counts)}: {found}"
-        )
-        return nobody, (), problems
-    return values == max(counts), tuple(sorted(counts)), problems
+def _checked(plan: Plan, problems: list[str]) -> Plan:
+    raise_problems([*problems, *plan.shortages(np.ones(len(plan.cohort), bool), cells=False)])
+    return plan
 
 
 def _too_few(cohort: Cohort, folds: int) -> Iterator[str]:
     for label, members in _classes(cohort):
         if members.sum() < folds:
             yield (
-                f"{_rows_of(cohort, members)}: too few subjects for {folds} folds, as only "
-                f"{members.sum()} are labelled {label!r}; each fold needs one"
+                f"{rows_of(cohort, members)}: too few subjects for {folds} folds, as only "
+                f"{members.sum()} are labelled {label!r}; each fold needs one, so use fewer folds"
             )
 
 
 def _classes(cohort: Cohort) -> list[tuple[str, np.ndarray]]:
     return [(cohort.positive, cohort.labels), (cohort.negative, ~cohort.labels)]
-
-
-def _rows_of(cohort: Cohort, members: np.ndarray, most: int = 6) -> str:
-    rows = [row for subject in cohort.select(members).subjects for row in subject.rows]
-    return name_rows(rows, most) if rows else "no rows"

@@ -1,5 +1,6 @@
 """Lexical availability (Villatoro-Tello et al. 2021): which words come to a speaker first."""
 
+from lexjax.lexical.bag import Bag, fit_bag, tf_idf
 from lexjax.lexical.documents import (
     Documents,
     available_lexicon,
@@ -15,13 +16,16 @@ from lexjax.lexical.features import (
 )
 
 __all__ = [
+    "Bag",
     "Documents",
     "Lexicons",
     "availability_features",
     "available_lexicon",
     "correlation_features",
     "encode_documents",
+    "fit_bag",
     "fit_lexicons",
     "lexical_features",
     "position_weights",
+    "tf_idf",
 ]

@@ -4,7 +4,7 @@ It is done in float64 on the host, so each subject's own lexicon is in exact ord
 float32 cannot tell two scores apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -53,10 +53,19 @@ def available_lexicon(
 
 
 def encode_documents(
-    documents: Sequence[Tokens], *, k: int, w: float = 1e-4, m: float = 0.8
+    documents: Sequence[Tokens],
+    *,
+    k: int,
+    w: float = 1e-4,
+    m: float = 0.8,
+    known: Iterable[str] = (),
 ) -> tuple[list[str], Documents]:
-    """The vocabulary, and the arrays from which every run builds its lexicons and features."""
-    vocabulary, sums, counts = _tally(documents, k, w, m)
+    """The vocabulary, and the arrays from which every run builds its lexicons and features.
+
+    Args:
+        known: terms to number even if no document has them, such as those of a fitted lexicon.
+    """
+    vocabulary, sums, counts = _tally(documents, k, w, m, known)
     own_terms, scores = _best_terms(sums, counts, k)
     holds = np.zeros(sums.shape, bool)
     np.put_along_axis(holds, own_terms, own_terms != NO_TERM, axis=1)
@@ -64,14 +73,32 @@ def encode_documents(
     return vocabulary, Documents._make(map(np.ascontiguousarray, arrays))
 
 
+def count_terms(
+    documents: Sequence[Tokens], least: int, known: Iterable[str] = ()
+) -> tuple[list[str], np.ndarray]:
+    """The vocabulary, and (n, v) counts with more than `least` columns."""
+    vocabulary, _, counts = _tally(documents, max(least, 2), 0.5, 1, known)
+    return vocabulary, counts
+
+
+def spell_terms(terms: Array | np.ndarray, vocabulary: Sequence[str]) -> np.ndarray:
+    """Words for term numbers, and "" for no term."""
+    return np.array([*vocabulary, ""])[np.asarray(terms)]
+
+
+def number_terms(words: np.ndarray, vocabulary: Sequence[str]) -> np.ndarray:
+    """The reverse, under any vocabulary that holds the words."""
+    return np.where(words == "", NO_TERM, np.searchsorted(vocabulary, words)).astype(np.int32)
+
+
 def _tally(
-    documents: Sequence[Tokens], k: int, w: float, m: float
+    documents: Sequence[Tokens], k: int, w: float, m: float, known: Iterable[str] = ()
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     if k < 2 or not 0 < w < 1 or not m > 0:
         raise InputError(f"k must be 2 or more, w between 0 and 1, and m above 0, not {k, w, m}")
     if any(isinstance(document, str) for document in documents):
         raise InputError("each document must be a list of tokens, not one string")
-    vocabulary = sorted(set().union(*documents))
+    vocabulary = sorted(set(known).union(*documents))
     number = {term: index for index, term in enumerate(vocabulary)}
     # Spare columns let cohorts of a similar size share a compiled program.
     width = (max(len(vocabulary), k) // _VOCABULARY_STEP + 1) * _VOCABULARY_STEP

@@ -1,7 +1,8 @@
 """The class lexicons of one run, and every subject's features against them."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import jax
@@ -77,6 +78,13 @@ def features_of(lexicons: Lexicons, documents: Documents, *, correlations: bool 
     return jnp.hstack([availability, correlation_features(lexicons, documents)])
 
 
+@contextlib.contextmanager
+def in_float64() -> Iterator[None]:
+    """On the CPU, as not every accelerator has it."""
+    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+        yield
+
+
 def lexical_features(
     train_documents: Sequence[Tokens],
     train_labels: ArrayLike | Sequence[int],
@@ -98,7 +106,7 @@ def lexical_features(
     if labels.shape != (known,) or set(labels.tolist()) != {0, 1}:
         raise InputError("train_labels must be 0 or 1 for each training document, with both used")
     _, encoded = encode_documents([*train_documents, *documents], k=k, w=w, m=m)
-    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with in_float64():
         trains = jnp.arange(known + len(documents)) < known
         positive = jnp.pad(labels == 1, (0, len(documents)))
         lexicons = jax.jit(fit_lexicons)(encoded, positive, trains)

@@ -96,6 +96,11 @@ def _three_outputs_from_four_products(rows: Array, kernel: Array) -> list[Array]
     return [_product(a - c, first) + even + odd, even - odd, even + odd + _product(d - b, second)]
 
 
+def standardise_windows(windows: Array) -> Array:
+    x = windows - windows.mean(axis=1, keepdims=True)
+    return x / jnp.maximum(jnp.sqrt(jnp.mean(x**2, axis=1, keepdims=True)), _DEVIATION_FLOOR)
+
+
 class RawCNN(nn.Module):
     """Windows (batch, samples, 1), in 16-bit steps, to logits (batch,).
 
@@ -110,8 +115,7 @@ class RawCNN(nn.Module):
 
     @nn.compact
     def __call__(self, windows: Array) -> Array:
-        x = windows - windows.mean(axis=1, keepdims=True)
-        x /= jnp.maximum(jnp.sqrt(jnp.mean(x**2, axis=1, keepdims=True)), _DEVIATION_FLOOR)
+        x = standardise_windows(windows)
         x = x[:, : samples_for(self.layers, positions_in(self.layers, x.shape[1]))]
         for layer in self.layers:
             x = ConvPool(layer, self.dtype)(x)

@@ -19,6 +19,19 @@ class Linear(NamedTuple):
         return matmul(x, self.coefficients) + self.intercept
 
 
+class TwoLayers(NamedTuple):
+    """A linear classifier of a layer of ReLU units."""
+
+    weights: Array  # (d, units)
+    biases: Array
+    coefficients: Array
+    intercept: Array
+
+    def __call__(self, x: Array) -> Array:
+        hidden = jax.nn.relu(matmul(x, self.weights) + self.biases)
+        return matmul(hidden, self.coefficients) + self.intercept
+
+
 def fit_logistic(x: Array, labels: Array, weight: Array, *, C: float = 1.0) -> Linear:
     """Minimise `C Σ weight · log-loss + |coefficients|² / 2`, as scikit-learn does.
 

@@ -1,5 +1,5 @@
-"""Showing a result."""
+"""A result, and showing it: in sentences, tables, a page and the terminal."""
 
-from lexjax.report.terminal import terminal_table
+from lexjax.report.result import Result, compare, load_result
 
-__all__ = ["terminal_table"]
+__all__ = ["Result", "compare", "load_result"]

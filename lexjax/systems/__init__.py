@@ -2,6 +2,7 @@
 
 from lexjax.systems.base import Prepared, System
 from lexjax.systems.catalogue import KINDS, PRESETS
+from lexjax.systems.model import Model, load_model
 from lexjax.systems.vote import Vote
 
-__all__ = ["KINDS", "PRESETS", "Prepared", "System", "Vote"]
+__all__ = ["KINDS", "PRESETS", "Model", "Prepared", "System", "Vote", "load_model"]

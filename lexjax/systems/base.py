@@ -2,13 +2,15 @@
 
 import abc
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from lexjax.cohort import Cohort
-from lexjax.settings import Settings
-from lexjax.training.runs import Run
+from lexjax.cohort.features import Extractor
+from lexjax.settings import Settings, is_plain
+from lexjax.training.runs import Role, Run
 from lexjax.training.sweeps import Watch
 
 Mitigation = Literal["balance", "wasserstein", "none"]
@@ -17,6 +19,7 @@ Mitigation = Literal["balance", "wasserstein", "none"]
 class Prepared(NamedTuple):
     data: Any  # arrays over the cohort's subjects, which every run shares
     usable: np.ndarray  # (n,) booleans: who has data for this system
+    names: Sequence[str] = ()  # of the features or, for words, of the vocabulary
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,7 +32,7 @@ class System(Settings, abc.ABC):
     """
 
     kind: ClassVar[str]
-    needs: ClassVar[Literal["audio", "text"]]
+    needs: ClassVar[Literal["audio", "text", "features"]]
     maskable: ClassVar[bool] = False
 
     mitigation: Mitigation | None = None
@@ -51,12 +54,32 @@ class System(Settings, abc.ABC):
     def run_bytes(self, data: Any) -> int:
         """About how much device memory one run needs."""
 
+    def extractor(self) -> Extractor | None:
+        """The arrays that `prepare` reads of each subject, and so what an export must hold."""
+        return None
+
+    def spell(self, fit: Any, names: Sequence[str]) -> Any:
+        """The fit with words in place of term numbers, which hold only within one cohort."""
+        return fit
+
+    def has_input(self, cohort: Cohort) -> np.ndarray:
+        """(n,) booleans: who has anything for `prepare` to read."""
+        return cohort.having(self.needs)
+
     @property
     def masked(self) -> bool:
         return self.mitigation == "wasserstein"
 
-    def groups(self, label: np.ndarray, confounder: np.ndarray) -> np.ndarray:
-        """The groups of subjects that weigh the same in training."""
+    @property
+    def own(self) -> bool:
+        """Whether it holds a user's code or objects, which can be neither stored nor compared."""
+        ours = type(self).__module__.startswith("lexjax.")
+        return not ours or not all(is_plain(getattr(self, name)) for name in self.names())
+
+    def adopt(self, runs: Run, usable: np.ndarray) -> Run:
+        """The same runs with this system's weighting, less the subjects it has no data for."""
+        group = runs.label * int(self.class_weights)
         if self.mitigation == "balance":
-            return 2 * label + confounder
-        return label * int(self.class_weights)
+            group = 2 * runs.label + runs.confounder
+        role: Any = np.where(usable, runs.role, Role.UNUSED).astype(np.int8)
+        return runs._replace(group=group.astype(np.int8), role=role)

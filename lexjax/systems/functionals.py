@@ -1,22 +1,30 @@
-"""`svm` and `egemaps`: a summary of each subject's acoustic descriptors, and an SVC."""
+"""`svm`, `egemaps` and `wav2vec2`: a summary of each subject's audio, and an SVC."""
 
 import dataclasses
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.cache import on_all_cores
-from lexjax.cohort.descriptors import egemaps_functionals, frame_moments
-from lexjax.settings import Positive
+from lexjax.cohort.descriptors import EGEMAPS, frame_descriptors
+from lexjax.cohort.features import Extractor
+from lexjax.cohort.pretrained import speech_vectors
+from lexjax.settings import Name, Positive
 from lexjax.systems.base import Prepared
-from lexjax.systems.vector import VectorSystem
-from lexjax.training.classifiers import ClassifierName
+from lexjax.systems.vector import Classifier, VectorSystem, finite_vectors
 
 
-def _finite(vectors: np.ndarray) -> Prepared:
-    usable = np.isfinite(vectors).all(axis=1)
-    return Prepared(np.where(usable[:, None], vectors, 0), usable)
+def frame_moments(frames: Extractor, cohort: Cohort) -> np.ndarray:
+    """(2, n, d): the mean and the variance of each subject's frames, or NaN if they have none."""
+
+    def moments(table: np.ndarray) -> np.ndarray:
+        if not len(table):
+            return np.full((2, table.shape[1]), np.nan)
+        return np.stack([table.mean(axis=0, dtype=float), table.var(axis=0, dtype=float)])
+
+    return np.stack(list(frames.over(cohort, then=moments)), axis=1, dtype=np.float32)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,13 +39,16 @@ class MeanFrameSVM(VectorSystem):
     needs = "audio"
     maskable = True
 
-    classifier: ClassifierName = "linear-svc"
+    classifier: Classifier = "linear-svc"
     C: Positive = 0.1
     opensmile_config: Path | None = None
 
+    def extractor(self) -> Extractor:
+        return frame_descriptors(self.opensmile_config)
+
     def prepare(self, cohort: Cohort) -> Prepared:
-        means, _ = frame_moments(cohort, self.opensmile_config)
-        return _finite(means)
+        frames = self.extractor()
+        return finite_vectors(frame_moments(frames, cohort)[0], frames.names(cohort))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -48,8 +59,29 @@ class Egemaps(VectorSystem):
     needs = "audio"
     maskable = True
 
-    classifier: ClassifierName = "rbf-svc"
+    classifier: Classifier = "rbf-svc"
 
-    def prepare(self, cohort: Cohort) -> Prepared:
-        vectors = on_all_cores(lambda s: egemaps_functionals(s, cohort.cache), cohort.subjects)
-        return _finite(np.stack(list(vectors)))
+    def extractor(self) -> Extractor:
+        return EGEMAPS
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Wav2Vec2(VectorSystem):
+    """An RBF SVC on the states of a frozen speech encoder.
+
+    Attributes:
+        speech_encoder: a name on the model hub, or a folder.
+        layer: 0 is the input to the first. Unset, all are averaged: the last alone knows words,
+            and has forgotten the voice.
+    """
+
+    kind = "wav2vec2"
+    needs = "audio"
+    maskable = True
+
+    classifier: Classifier = "rbf-svc"
+    speech_encoder: Name = "facebook/wav2vec2-base-960h"
+    layer: Annotated[int, Field(ge=0)] | None = None
+
+    def extractor(self) -> Extractor:
+        return speech_vectors(self.speech_encoder, self.layer)

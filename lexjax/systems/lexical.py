@@ -1,6 +1,7 @@
 """`la-a` and `la-ac`: lexical availability features and a classifier."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Annotated
 
 from jax import Array
@@ -8,11 +9,13 @@ from pydantic import Field
 
 from lexjax.cohort import Cohort
 from lexjax.lexical import Documents, Lexicons, encode_documents, fit_lexicons
+from lexjax.lexical.documents import spell_terms
 from lexjax.lexical.features import features_of
 from lexjax.settings import Positive
 from lexjax.systems.base import Prepared
 from lexjax.systems.vector import VectorSystem
 from lexjax.training.runs import Run
+from lexjax.training.vectors import VectorFit
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,14 +36,21 @@ class Availability(VectorSystem):
 
     def prepare(self, cohort: Cohort) -> Prepared:
         documents = [subject.tokens for subject in cohort.subjects]
-        _, encoded = encode_documents(documents, k=self.k, w=self.w, m=self.m)
-        return Prepared(encoded, cohort.having("text"))
+        vocabulary, encoded = encode_documents(
+            documents, k=self.k, w=self.w, m=self.m, known=cohort.known_words
+        )
+        return Prepared(encoded, cohort.having("text"), vocabulary)
 
     def fit_encoder(self, data: Documents, run: Run) -> Lexicons:
         return fit_lexicons(data, run.label, run.trains)
 
     def encode(self, encoder: Lexicons, data: Documents) -> Array:
         return features_of(encoder, data, correlations=False)
+
+    def spell(self, fit: VectorFit, names: Sequence[str]) -> VectorFit:
+        terms, scores, columns = fit.encoder
+        spelt = spell_terms(terms, names), scores, spell_terms(columns, names)
+        return fit._replace(encoder=Lexicons._make(spelt))
 
     def vector_count(self, data: Documents) -> int:
         return data.own_terms.size

@@ -1,6 +1,7 @@
 """From the names and settings that a user gave to the systems that will run."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,9 +18,18 @@ _FEWEST_FOR_A_VOTE = 3  # with two, the rule is a logical AND
 
 
 class Lineup(NamedTuple):
-    systems: dict[str, System]
-    votes: dict[str, Vote]
+    """Each name has one candidate or, if a setting was a list, several to choose among."""
+
+    systems: dict[str, list[System]]
+    votes: dict[str, list[Vote]]
     notices: list[str]
+
+    @property
+    def nested(self) -> set[str]:
+        """The systems that need inner folds, for their own choice or for a vote's."""
+        polled = (vote for votes in self.votes.values() if len(votes) > 1 for vote in votes)
+        choosing = {name for name, candidates in self.systems.items() if len(candidates) > 1}
+        return choosing | {member for vote in polled for member in vote.members or ()}
 
 
 def make_lineup(
@@ -36,7 +46,52 @@ def make_lineup(
         shared: settings for every system that has them. Only a preset's own settings outrank them.
         confounded: whether a confounder is named.
     """
-    entries = _entries(cohort, systems, preset)
+    built, notices = _build_all(_entries(cohort, systems, preset), shared, pinned=bool(preset))
+    fitted = {name: each for name, each in built.items() if isinstance(each[0], System)}
+    votes = {name: each for name, each in built.items() if isinstance(each[0], Vote)}
+    built_in = tuple(name for name, each in fitted.items() if not any(s.own for s in each))
+    if len(built_in) >= _FEWEST_FOR_A_VOTE and not (votes or preset or "vote" in fitted):
+        votes["vote"] = [Vote()]
+    for name, candidates in votes.items():
+        votes[name] = [Vote(members=built_in) if v.members is None else v for v in candidates]
+    raise_problems(_faults(fitted, votes, confounded))
+
+    if unmasked := [n for n, each in fitted.items() if any(map(_cannot_be_masked, each))]:
+        notices.append(
+            f"masks need acoustic features, so these run unmasked: {', '.join(unmasked)}"
+        )
+    settled = {name: [_settle(s, confounded) for s in each] for name, each in fitted.items()}
+    return Lineup(settled, votes, list(dict.fromkeys(notices)))
+
+
+def _entries(cohort: Cohort, systems: Systems | None, preset: str | None) -> Mapping[str, Entry]:
+    if preset is not None:
+        if systems is not None:
+            raise InputError("a preset names its own systems: give the preset or the systems")
+        if preset not in PRESETS:
+            raise InputError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
+        return PRESETS[preset]
+    if systems is None:
+        needs = {name: getattr(KINDS[name], "needs", "") for name in DEFAULT_SYSTEMS}
+        systems = [name for name in DEFAULT_SYSTEMS if cohort.having(needs[name]).any()]
+        if cohort.feature_names:
+            systems = [name for name in systems if _exported(KINDS[name](), cohort)]
+        if not systems:
+            raise InputError("no subject has usable data for a default system; name the systems")
+    if not systems:
+        raise InputError("name at least one system")
+    if isinstance(systems, Mapping):
+        return systems
+    return {name: {} for name in ([systems] if isinstance(systems, str) else systems)}
+
+
+def _exported(system: Any, cohort: Cohort) -> bool:
+    return not (extractor := system.extractor()) or extractor.name in cohort.feature_names
+
+
+def _build_all(
+    entries: Mapping[str, Entry], shared: Mapping[str, Any], *, pinned: bool
+) -> tuple[dict[str, list[Any]], list[str]]:
     known = sorted({name for kind in KINDS.values() for name in kind.names()})
     problems = [
         f"there is no setting {name!r}; the settings are {', '.join(known)}"
@@ -45,81 +100,69 @@ def make_lineup(
     ]
     built, notices = {}, []
     for name, entry in entries.items():
-        pinned = entry if preset and isinstance(entry, Mapping) else {}
-        notices += [f"the preset keeps its own {key}" for key in shared if key in pinned]
+        kept = entry if pinned and isinstance(entry, Mapping) else {}
+        notices += [f"the preset keeps its own {key}" for key in shared if key in kept]
         try:
-            built[name] = _build(name, entry, {**shared, **pinned})
+            built[name] = build_candidates(name, entry, {**shared, **kept})
         except InputError as error:
             problems += [f"{name}: {problem}" for problem in error.problems]
     raise_problems(problems)
-    notices += [
+    return built, notices + [
         f"none of these systems has the setting {key}"
         for key in shared
-        if not any(key in system.names() for system in built.values())
+        if not any(key in candidates[0].names() for candidates in built.values())
     ]
 
-    fitted = {name: system for name, system in built.items() if isinstance(system, System)}
-    votes = {name: vote for name, vote in built.items() if isinstance(vote, Vote)}
-    built_in = tuple(name for name, system in fitted.items() if type(system) in KINDS.values())
-    if len(built_in) >= _FEWEST_FOR_A_VOTE and not (votes or preset or "vote" in fitted):
-        votes["vote"] = Vote()
-    votes = {n: Vote(members=built_in) if v.members is None else v for n, v in votes.items()}
-    raise_problems(_faults(fitted, votes, confounded))
 
-    if unmasked := [n for n, system in fitted.items() if system.masked and not system.maskable]:
-        notices.append(
-            f"masks need acoustic features, so these run unmasked: {', '.join(unmasked)}"
-        )
-    for name, system in fitted.items():
-        if name in unmasked or system.mitigation is None:
-            balanced = confounded and name not in unmasked
-            fitted[name] = dataclasses.replace(system, mitigation="balance" if balanced else "none")
-    return Lineup(fitted, votes, list(dict.fromkeys(notices)))
-
-
-def _entries(cohort: Cohort, systems: Systems | None, preset: str | None) -> Mapping[str, Entry]:
-    if preset is not None:
-        if systems is not None:
-            raise InputError("a preset names its own systems: give the preset or the systems")
-        if preset not in PRESETS:
-            raise InputError(f"there is no preset {preset!r}; there is {', '.join(PRESETS)}")
-        return PRESETS[preset]
-    if systems is None:
-        needs = {name: getattr(KINDS[name], "needs", "") for name in DEFAULT_SYSTEMS}
-        systems = [name for name in DEFAULT_SYSTEMS if cohort.having(needs[name]).any()]
-        if not systems:
-            raise InputError("no subject has usable data in a column audio, transcript or text")
-    if not systems:
-        raise InputError("name at least one system")
-    if isinstance(systems, Mapping):
-        return systems
-    return {name: {} for name in ([systems] if isinstance(systems, str) else systems)}
-
-
-def _build(name: str, entry: Entry, shared: Mapping[str, Any]) -> System | Vote:
+def build_candidates(name: str, entry: Entry, shared: Mapping[str, Any]) -> list[Any]:
+    """A system for each combination of the settings that are lists."""
     if isinstance(entry, System | Vote):
         kind, settings = type(entry), {key: getattr(entry, key) for key in entry.names()}
     elif isinstance(entry, Mapping):
         settings = dict(entry)
-        chosen = str(settings.pop("kind", "vote" if "members" in settings else name))
-        if chosen not in KINDS:
+        implied = (
+            "vote" if "members" in settings else "features" if "features" in settings else name
+        )
+        if (chosen := str(settings.pop("kind", implied))) not in KINDS:
             raise InputError(f"there is no system {chosen!r}; the systems are {', '.join(KINDS)}")
         kind = KINDS[chosen]
     else:
         raise InputError(f"its settings must be a table of names and values, not {entry!r}")
-    return kind.from_mapping(settings | {k: v for k, v in shared.items() if k in kind.names()})
+    settings |= {key: value for key, value in shared.items() if key in kind.names()}
+    combinations = itertools.product(*itertools.starmap(_options, settings.items()))
+    return [kind.from_mapping(dict(zip(settings, each, strict=True))) for each in combinations]
+
+
+def _options(name: str, value: Any) -> Sequence[Any]:
+    if not isinstance(value, list | tuple) or name in ("features", "frames"):
+        return [value]
+    if not value:
+        raise InputError(f"{name} is an empty list")
+    return [value] if name == "members" and isinstance(value[0], str) else value
+
+
+def _cannot_be_masked(system: System) -> bool:
+    return system.masked and not system.maskable
+
+
+def _settle(system: System, confounded: bool) -> System:
+    if _cannot_be_masked(system):
+        return dataclasses.replace(system, mitigation="none")
+    if system.mitigation is None:
+        return dataclasses.replace(system, mitigation="balance" if confounded else "none")
+    return system
 
 
 def _faults(
-    systems: Mapping[str, System], votes: Mapping[str, Vote], confounded: bool
+    systems: Mapping[str, list[System]], votes: Mapping[str, list[Vote]], confounded: bool
 ) -> Iterator[str]:
-    for system in systems.values():
+    for system in itertools.chain(*systems.values()):
         if system.mitigation in ("balance", "wasserstein") and not confounded:
             yield f"the mitigation {system.mitigation} needs a confounder: name its column"
-    for name, vote in votes.items():
-        members = vote.members or ()
-        if len(set(members)) < max(len(members), 2):
-            yield f"{name}: a vote needs two or more members, each named once"
-        for member in members:
-            if member not in systems:
-                yield f"{name}: its member {member!r} is not among the fitted systems"
+    for name, candidates in votes.items():
+        for members in (vote.members or () for vote in candidates):
+            if len(set(members)) < max(len(members), 2):
+                yield f"{name}: a vote needs two or more members, each named once"
+            for member in members:
+                if member not in systems:
+                    yield f"{name}: its member {member!r} is not among the fitted systems"

@@ -1,24 +1,28 @@
 """`lstm` and `mla`: a recurrent network over segments of frame descriptors."""
 
 import dataclasses
+import hashlib
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from jax import Array
 
-from lexjax.cohort import Cohort
-from lexjax.cohort.descriptors import frame_descriptors, frame_moments, frames_key
+from lexjax.cohort import Cohort, Subject
+from lexjax.cohort.cache import digest
+from lexjax.cohort.descriptors import frame_descriptors
+from lexjax.cohort.features import Extractor
 from lexjax.settings import Count, Positive
-from lexjax.systems.base import Prepared, System
+from lexjax.systems.base import Prepared
+from lexjax.systems.functionals import frame_moments
+from lexjax.systems.network import NetworkSystem, stored
+from lexjax.systems.own import column_names, own_arrays
 from lexjax.training.conditioning import Conditioner, fit_conditioner
 from lexjax.training.devices import mapped
-from lexjax.training.networks import fit_networks, network_bytes, score_networks
 from lexjax.training.runs import Run
-from lexjax.training.steps import NetworkFit, Trainer
-from lexjax.training.store import Store, open_store, write_store
-from lexjax.training.sweeps import Watch
-from lexjax.training.trainers import SEGMENT, Precision, lstm_trainer
+from lexjax.training.steps import Trainer
+from lexjax.training.store import Store
+from lexjax.training.trainers import SEGMENT, lstm_trainer
 
 
 class Frames(NamedTuple):
@@ -28,13 +32,16 @@ class Frames(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class LSTM(System):
-    """One LSTM layer over segments of 128 frames.
+class LSTM(NetworkSystem):
+    """One LSTM layer over segments of frames.
 
     Attributes:
+        segment: how many frames. Segments overlap by half.
         pooling: a subject's score is the `mean` of the segments' probabilities or, as published,
             the share of segments that `vote` positive.
         opensmile_config: a configuration file whose descriptors take the place of IS09's.
+        frames: the user's own (frames, d) for each subject: a mapping by id, a DataFrame indexed
+            by id, or a function of a `Subject`.
     """
 
     kind = "lstm"
@@ -43,40 +50,42 @@ class LSTM(System):
     attention: ClassVar[bool] = False
 
     units: Count = 32
+    segment: Count = SEGMENT
     epochs: Count = 100
     batch: Count = 16
     rate: Positive = 1e-3
     pooling: Literal["mean", "vote"] = "mean"
-    precision: Precision = "float32"
     opensmile_config: Path | None = None
+    frames: Any = dataclasses.field(default=None, compare=False, repr=False)
+
+    def extractor(self) -> Extractor | None:
+        return frame_descriptors(self.opensmile_config) if self.frames is None else None
+
+    def has_input(self, cohort: Cohort) -> np.ndarray:
+        return cohort.having("audio") | (self.frames is not None)
 
     def prepare(self, cohort: Cohort) -> Prepared:
-        config, cache = self.opensmile_config, cohort.cache
-        means, variances = frame_moments(cohort, config)
-        audio = [subject.audio_key for subject in cohort.subjects]
-        path = cache.path("stores", frames_key(config), SEGMENT, audio, suffix=".bin")
-        if not path.exists():
-            tables = (frame_descriptors(subject, cache, config) for subject in cohort.subjects)
-            write_store(path, tables, window=SEGMENT)
-        store = open_store(path)
-        frames = Frames._make((store, np.nan_to_num(means), np.nan_to_num(variances)))
-        return Prepared(frames, np.asarray(store.length) > 0)
+        if frames := self.extractor():
+            names = frames.names(cohort)
+        else:
+            frames, cohort = _as_extractor(own_arrays(self.frames, cohort, axes=2), cohort)
+            names = column_names(self.frames)
+        store = stored(frames, cohort, self.segment)
+        data = Frames(store, *np.nan_to_num(frame_moments(frames, cohort)))
+        return Prepared(data, np.asarray(store.length) > 0, names)
 
-    def fit(self, data: Frames, runs: Run, watch: Watch) -> NetworkFit:
-        conditioners = mapped(_condition, self.masked, (data.means, data.variances), runs)
-        return fit_networks(self.trainer(data), data.store, runs, conditioners, watch)
+    def store(self, data: Frames) -> Store:
+        return data.store
 
-    def score(self, data: Frames, runs: Run, fits: NetworkFit, watch: Watch) -> np.ndarray:
-        return score_networks(self.trainer(data), data.store, runs, fits, watch)
+    def conditioners(self, data: Frames, runs: Run) -> Conditioner:
+        return mapped(_condition, self.masked, (data.means, data.variances), runs)
 
-    def run_bytes(self, data: Frames) -> int:
-        return network_bytes(self.trainer(data), data.store)
-
-    def trainer(self, data: Frames) -> Trainer:
+    def our_trainer(self, data: Frames) -> Trainer:
         return lstm_trainer(
             data.means.shape[1],
             attention=self.attention,
             units=self.units,
+            segment=self.segment,
             epochs=self.epochs,
             batch=self.batch,
             rate=self.rate,
@@ -96,3 +105,12 @@ class MLA(LSTM):
 def _condition(masked: bool, moments: tuple[Array, Array], run: Run) -> Conditioner:
     means, variances = moments
     return fit_conditioner(means, run, masked=masked, within=variances)
+
+
+def _as_extractor(tables: list[np.ndarray], cohort: Cohort) -> tuple[Extractor, Cohort]:
+    """An extractor that hands out these tables, and stand-ins for the subjects to ask it for."""
+    content = [(x.shape, hashlib.sha256(x.tobytes()).hexdigest()) for x in tables]
+    stand_ins = tuple(Subject(id=str(i), rows=()) for i in range(len(tables)))
+    name = digest(content)
+    extractor = Extractor(name, lambda subject: tables[int(subject.id)], cached=False)
+    return extractor, dataclasses.replace(cohort, subjects=stand_ins)

@@ -15,22 +15,19 @@ from lexjax.acoustic import (
 )
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort import Cohort, Subject
-from lexjax.cohort.cache import on_all_cores
+from lexjax.cohort.features import Extractor
 from lexjax.errors import InputError
 from lexjax.models.cnn import ARCHITECTURES, samples_for
 from lexjax.settings import Count
-from lexjax.systems.base import Prepared, System
-from lexjax.training.conditioning import Conditioner
-from lexjax.training.networks import fit_networks, network_bytes, score_networks
-from lexjax.training.runs import Run
-from lexjax.training.steps import NetworkFit, Trainer
-from lexjax.training.store import Store, open_store, write_store
-from lexjax.training.sweeps import Watch
-from lexjax.training.trainers import Precision, cnn_trainer
+from lexjax.systems.base import Prepared
+from lexjax.systems.network import NetworkSystem, stored
+from lexjax.training.steps import Trainer
+from lexjax.training.store import Store
+from lexjax.training.trainers import cnn_trainer
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class RawWaveform(System):
+class RawWaveform(NetworkSystem):
     """The network on the audio as it is.
 
     Attributes:
@@ -38,6 +35,8 @@ class RawWaveform(System):
         window: in seconds. The paper uses 0.25 for depression, and 4 for dementia.
         schedule: `published` has the paper's windows, optimiser and ReLU, and takes hours.
         steps: how many to train for or, under the published schedule, the most.
+        speed_change: under the default schedule, training windows are played up to this much
+            faster or slower.
     """
 
     kind = "cnn-raw"
@@ -47,11 +46,12 @@ class RawWaveform(System):
     window: Annotated[float, Field(gt=0, le=60)] = 0.25
     schedule: Literal["default", "published"] = "default"
     steps: Count | None = None
-    precision: Precision = "float32"
+    speed_change: Annotated[float, Field(ge=0, le=1)] = 0.15
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.samples < (least := samples_for(ARCHITECTURES[self.network], 1)):
+        least = samples_for(ARCHITECTURES[self.network], 1) if self.module is None else 2
+        if self.samples < least:
             raise InputError(f"the {self.network} window must last {least / SAMPLE_RATE} s or more")
 
     @property
@@ -79,30 +79,24 @@ class RawWaveform(System):
             parts.append(np.rint(kept, out=kept).astype(np.int16))
         return np.concatenate(parts)[:, None]
 
+    def extractor(self) -> Extractor:
+        name = self.kind.removeprefix("cnn-") + (" with silences" if self.published else "")
+        return Extractor(name, self.signal, cached=False)
+
     def prepare(self, cohort: Cohort) -> Prepared:
-        audio = [subject.audio_key for subject in cohort.subjects]
-        key = self.kind, self.samples, self.published, audio
-        path = cohort.cache.path("stores", *key, suffix=".bin")
-        if not path.exists():
-            write_store(path, on_all_cores(self.signal, cohort.subjects), window=self.samples)
-        store = open_store(path)
+        store = stored(self.extractor(), cohort, self.samples)
         return Prepared(store, np.asarray(store.length) > 0)
 
-    def fit(self, data: Store, runs: Run, watch: Watch) -> NetworkFit:
-        return fit_networks(self.trainer(), data, runs, Conditioner(), watch)
+    def store(self, data: Store) -> Store:
+        return data
 
-    def score(self, data: Store, runs: Run, fits: NetworkFit, watch: Watch) -> np.ndarray:
-        return score_networks(self.trainer(), data, runs, fits, watch)
-
-    def run_bytes(self, data: Store) -> int:
-        return network_bytes(self.trainer(), data)
-
-    def trainer(self) -> Trainer:
+    def our_trainer(self, data: Store) -> Trainer:
         return cnn_trainer(
             self.network,
             self.samples,
             published=self.published,
             steps=self.steps,
+            speed_change=0 if self.published else self.speed_change,
             precision=self.precision,
         )
 

@@ -9,11 +9,13 @@ import joblib
 import numpy as np
 from jax import Array
 
-from lexjax.models import Linear, RadialBasis, fit_logistic
+from lexjax.models import DecisionTree, Linear, RadialBasis, TwoLayers, fit_logistic
+from lexjax.training import estimators
 from lexjax.training.devices import mapped, to_host
 
-ClassifierName = Literal["logistic", "linear-svc", "rbf-svc"]
-Classifier = Linear | RadialBasis
+ClassifierName = Literal[
+    "logistic", "linear-svc", "rbf-svc", "lbfgs-logistic", "mlp", "tree", "perceptron"
+]
 
 
 class TrainingSet(NamedTuple):
@@ -22,48 +24,52 @@ class TrainingSet(NamedTuple):
     weight: Array  # (n,), 0 for those who do not train
 
 
-def fit_classifiers(name: ClassifierName, C: float, sets: TrainingSet) -> Classifier:
+# A user's estimator has no form as arrays. Its fit is its training set, and it learns on use.
+Classifier = Linear | RadialBasis | TwoLayers | DecisionTree | TrainingSet
+
+
+def fit_classifiers(classifier: Any, C: float, sets: TrainingSet) -> Classifier:
     """Fit a chunk's training sets, which have the leading axes (runs, fits in a run)."""
-    if name == "logistic":
-        return mapped(_logistic, C, None, sets)
-    return _on_host(functools.partial(_linear_svc if name == "linear-svc" else _rbf_svc, C), sets)
+    if not isinstance(classifier, str):
+        return sets
+    if classifier == "logistic":
+        return mapped(_logistic, None, np.float32(C), sets)
+    return _on_host(functools.partial(estimators.fit_named, classifier, C), *sets)
 
 
-def _logistic(C: float, _: None, sets: TrainingSet) -> Linear:
+def classify(classifier: Any, fits: Classifier, x: Array) -> Array:
+    """The decision values (runs, fits in a run, ...) of each fit for its own vectors (..., d)."""
+    if not isinstance(fits, TrainingSet):
+        return mapped(_apply, None, None, x, fits)
+
+    def learn_and_decide(x: np.ndarray, *training: np.ndarray) -> np.ndarray:
+        fitted = estimators.fit_estimator(classifier, *training)
+        return estimators.decision_values(fitted, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+
+    return _on_host(learn_and_decide, x, *fits)
+
+
+def _logistic(_: None, C: Any, sets: TrainingSet) -> Linear:
     return jax.vmap(functools.partial(fit_logistic, C=C))(*sets)
 
 
-def _on_host(fit: Callable[..., Classifier], sets: TrainingSet) -> Classifier:
-    x, labels, weight = to_host(sets)
-    shape = labels.shape[:2]
-    # Threads, because libsvm releases the interpreter lock.
-    fits = joblib.Parallel(n_jobs=-1, prefer="threads", batch_size=1)(
-        joblib.delayed(fit)(x[i], labels[i], weight[i]) for i in np.ndindex(shape)
-    )
-    return jax.tree.map(
-        lambda *leaves: np.array(leaves, x.dtype).reshape(*shape, *np.shape(leaves[0])), *fits
-    )
+def _apply(_: None, __: None, x: Array, fits: Any) -> Array:
+    return jax.vmap(lambda fit, own: fit(own))(fits, x)
 
 
-def _svc(x: Any, labels: Any, weight: Any, **options: Any) -> tuple[np.ndarray, float]:
-    """The dual coefficient of every subject, and the intercept, from the training rows alone."""
-    from sklearn.svm import SVC
+def _on_host(function: Callable[..., Any], *arrays: Array) -> Any:
+    from threadpoolctl import threadpool_limits
 
-    rows, dual = np.flatnonzero(weight), np.zeros(len(x))
-    if not len(rows):  # a run that only fills up a chunk
-        return dual, 0.0
-    svc = SVC(**options).fit(x[rows], labels[rows], sample_weight=weight[rows])
-    dual[rows[svc.support_]] = svc.dual_coef_[0]
-    return dual, svc.intercept_[0]
+    on_host = to_host(arrays)
+    shape = on_host[0].shape[:2]
+    # Threads, because libsvm and BLAS release the interpreter lock.
+    with estimators.quietly(), threadpool_limits(1, "blas"):
+        results = joblib.Parallel(n_jobs=-1, prefer="threads", batch_size=1)(
+            joblib.delayed(function)(*(array[i] for array in on_host)) for i in np.ndindex(shape)
+        )
 
+    def stack(*leaves: np.ndarray) -> np.ndarray:
+        dtype = np.int32 if np.asarray(leaves[0]).dtype.kind == "i" else np.float32
+        return np.array(leaves, dtype).reshape(*shape, *np.shape(leaves[0]))
 
-def _linear_svc(C: float, x: Any, labels: Any, weight: Any) -> Any:
-    dual, intercept = _svc(x, labels, weight, kernel="linear", C=C)
-    return Linear._make((dual @ x, intercept))
-
-
-def _rbf_svc(C: float, x: Any, labels: Any, weight: Any) -> Any:
-    variance = x[weight > 0].var(dtype=float) if weight.any() else 0
-    gamma = 1 / (x.shape[1] * variance) if variance else 1.0  # scikit-learn's "scale"
-    dual, intercept = _svc(x, labels, weight, kernel="rbf", C=C, gamma=gamma)
-    return RadialBasis._make((np.where(dual[:, None] != 0, x, 0), dual, intercept, gamma))
+    return jax.tree.map(stack, *results)

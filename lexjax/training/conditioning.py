@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from lexjax.confounds import fit_masks, under_both_masks
+from lexjax.confounds import fit_masks, furthest_from_boundary
 from lexjax.models.scaling import Scaler, fit_scaler
 from lexjax.training.runs import Run
 
@@ -26,17 +26,26 @@ class Conditioner(NamedTuple):
         own = self.masks[labels.astype(int)]
         return x * (1 + jnp.expand_dims(own, range(1, x.ndim - 1)))
 
-    def decide(self, classify: Callable[[Array], Array], x: Array) -> Array:
-        """The logits of inputs whose class is unknown."""
+    def views(self, x: Array) -> Array:
+        """(1 or 2, ...): inputs whose class is unknown, scaled, and under each class's mask."""
         x = self._scaled(x)
-        return classify(x) if self.masks is None else under_both_masks(classify, self.masks, x)
+        return x[None] if self.masks is None else jnp.stack([x * (1 + m) for m in self.masks])
+
+    def decide(self, classify: Callable[[Array], Array], x: Array) -> Array:
+        return furthest_from_boundary(jnp.stack([classify(view) for view in self.views(x)]))
 
     def _scaled(self, x: Array) -> Array:
         return x if self.scaler is None else self.scaler(x)
 
 
 def fit_conditioner(
-    x: Array, run: Run, *, masked: bool, within: ArrayLike = 0.0, unscaled: tuple[int, ...] = ()
+    x: Array,
+    run: Run,
+    *,
+    masked: bool,
+    scale: bool = True,
+    within: ArrayLike = 0.0,
+    unscaled: tuple[int, ...] = (),
 ) -> Conditioner:
     """Learn from the vectors (n, d) of a run's training subjects.
 
@@ -46,9 +55,9 @@ def fit_conditioner(
     """
     mean, gain = fit_scaler(x, run.weight, within=within)
     columns = jnp.array(unscaled, int)
-    scaler = Scaler(mean.at[columns].set(0), gain.at[columns].set(1))
+    plain = Conditioner(Scaler(mean.at[columns].set(0), gain.at[columns].set(1)) if scale else None)
     if not masked:
-        return Conditioner(scaler)
+        return plain
     # Zeroed, so that a held-out subject cannot move a mask even by rounding.
-    standard = jnp.where(run.trains[:, None], scaler(x), 0)
-    return Conditioner(scaler, fit_masks(standard, run.label, run.confounder, run.trains))
+    standard = jnp.where(run.trains[:, None], plain.views(x)[0], 0)
+    return plain._replace(masks=fit_masks(standard, run.label, run.confounder, run.trains))

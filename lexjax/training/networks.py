@@ -37,7 +37,8 @@ def fit_networks(
         state = _train_until_pause(trainer, store, runs, conditioners, state, watch)
         fits = NetworkFit(state.params, conditioners)
         if to_host(state.clock).done.all():
-            return fits
+            total, count = np.moveaxis(np.asarray(to_host(state.losses)), -1, 0)
+            return fits._replace(curve=total / np.where(count, count, np.nan))
         _, losses = _mean_over_windows(trainer, store, runs, fits, Role.VALIDATE, watch)
         clock = mapped(steps.review, trainer, store, runs, state.clock, losses)
         state = state._replace(clock=clock)
@@ -47,6 +48,7 @@ def score_networks(
     trainer: Trainer, store: Store, runs: Run, fits: NetworkFit, watch: Watch
 ) -> np.ndarray:
     """(runs, n): each scored subject's mean over their windows, and 0 for the others."""
+    fits = fits._replace(curve=None)  # so that validation and scoring share a program
     scores, _ = _mean_over_windows(trainer, store, runs, fits, Role.SCORE, watch)
     return scores
 

@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from lexjax.confounds import balanced_weights
 
+INNER_FOLDS = 5
 _VALIDATE_ONE_IN = 10
 
 
@@ -28,6 +29,7 @@ class Stream(enum.IntEnum):
     INNER_FOLDS = 1
     PARAMETERS = 2
     BATCHES = 3
+    NOISE = 4
 
 
 class Run(NamedTuple):
@@ -82,6 +84,17 @@ def inner_runs(run: Run, folds: int) -> Run:
         key=jax.random.key_data(jax.random.split(run.key_for(Stream.INNER_FOLDS), folds)),
         role=jnp.where(run.trains, role, Role.UNUSED.value).astype(run.role.dtype),
     )
+
+
+def nested_table(runs: Run) -> Run:
+    """The inner runs of every run in a table, run by run, on the host."""
+    inner = _all_inner_runs(runs)
+    return jax.tree.map(lambda field: np.asarray(field).reshape(-1, field.shape[-1]), inner)
+
+
+@jax.jit
+def _all_inner_runs(runs: Run) -> Run:
+    return jax.vmap(lambda run: inner_runs(run, INNER_FOLDS))(runs)
 
 
 def with_validation(run: Run) -> Run:

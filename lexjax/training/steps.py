@@ -1,15 +1,17 @@
 """One run of a network over windows, as pure functions: draw, learn, review and score."""
 
 import dataclasses
-import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
+from lexjax.acoustic.speed import at_random_speeds
 from lexjax.confounds import balanced_weights
 from lexjax.numerics import matmul
 from lexjax.training.conditioning import Conditioner
@@ -18,6 +20,25 @@ from lexjax.training.schedules import Clock, Extent, Schedule
 from lexjax.training.store import Picks, Store, count_windows, locate, read_windows
 
 _TICKETS = 2**24
+# The training loss is kept in bins that widen with the step, so any budget fits in these.
+_BINS_AN_OCTAVE = 4
+CURVE_STEPS = 2 ** ((np.arange(31 * _BINS_AN_OCTAVE) + 0.5) / _BINS_AN_OCTAVE)
+
+
+class Batch(NamedTuple):
+    """What a loss knows of each window in a training batch. Each is (batch,)."""
+
+    label: Array  # true for the positive class
+    subject: Array  # a number below that of the cohort's subjects
+    confounder: Array
+
+
+def logits_of(outputs: Any) -> Array:
+    return jax.tree.leaves(outputs)[0].ravel()
+
+
+def log_loss(outputs: Any, batch: Batch) -> Array:
+    return optax.sigmoid_binary_cross_entropy(logits_of(outputs), batch.label)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,16 +55,20 @@ class Trainer:
     stretch: int  # steps between returns to the host
     activations: int  # about how many numbers the network holds for each position of a window
     hard_votes: bool = False  # score the share of positive windows, not their mean probability
+    speed_change: float = 0  # the most by which a training window of a signal is sped or slowed
+    loss: Callable[[Any, Batch], Array] = log_loss  # of each window, or their mean
 
 
 class NetworkFit(NamedTuple):
     params: Any
     conditioner: Conditioner
+    curve: Any = None  # the mean training loss near each of CURVE_STEPS, or NaN
 
 
 class State(NamedTuple):
     params: Any
     optimiser: optax.OptState
+    losses: Array  # (bins, 2): the sum of the batches' losses, and their count
     clock: Clock
 
 
@@ -51,9 +76,11 @@ def init(trainer: Trainer, store: Store, run: Run) -> State:
     blank = jnp.zeros((1, trainer.window, trainer.channels), jnp.float32)
     params = trainer.network.init(run.key_for(Stream.PARAMETERS), blank)
     schedule = trainer.schedule
-    return State(
-        params, schedule.direction().init(params), schedule.start(_extent(trainer, store, run))
+    losses, clock = (
+        jnp.zeros((len(CURVE_STEPS), 2), jnp.float32),
+        schedule.start(_extent(trainer, store, run)),
     )
+    return State(params, schedule.direction().init(params), losses, clock)
 
 
 def _extent(trainer: Trainer, store: Store, run: Run) -> Extent:
@@ -83,27 +110,37 @@ def advance(
 ) -> State:
     """Take a step for each batch in `picks`, or as many as there are before the run's pause."""
     schedule = trainer.schedule
+    parts = schedule.batch // trainer.micro_batch
 
-    @jax.grad
-    def gradient(params: Any, part: Picks) -> Array:
-        labels = run.label[part.subject]
-        x = conditioner.for_training(read_windows(store, part, trainer.window), labels)
-        losses = optax.sigmoid_binary_cross_entropy(trainer.network.apply(params, x), labels)
-        return losses.sum() / schedule.batch
+    @jax.value_and_grad
+    def gradient(params: Any, part: Picks, key: Array) -> Array:
+        batch = Batch(run.label[part.subject], part.subject, run.confounder[part.subject])
+        x = conditioner.for_training(read_windows(store, part, trainer.window), batch.label)
+        speeds, dropout = jax.random.split(key)
+        if trainer.speed_change:
+            x = at_random_speeds(x, speeds, trainer.speed_change)
+        outputs = trainer.network.apply(params, x, rngs={"dropout": dropout})
+        return jnp.mean(trainer.loss(outputs, batch)) / parts
 
     def step(i: Array, state: State) -> State:
-        batch = jax.tree.map(lambda x: x[i], picks)
-        if schedule.batch == trainer.micro_batch:
-            grads = gradient(state.params, batch)
+        batch, count = jax.tree.map(lambda x: x[i], picks), state.clock.step
+        key = jax.random.fold_in(run.key_for(Stream.NOISE), count)
+        if parts == 1:
+            loss, grads = gradient(state.params, batch, key)
         else:
-            grads, _ = jax.lax.scan(
-                lambda total, part: (optax.tree.add(total, gradient(state.params, part)), None),
-                optax.tree.zeros_like(state.params),
-                jax.tree.map(lambda x: x.reshape(-1, trainer.micro_batch, *x.shape[1:]), batch),
+            (loss, grads), _ = jax.lax.scan(
+                lambda total, part: (optax.tree.add(total, gradient(state.params, *part)), None),
+                (jnp.float32(0), optax.tree.zeros_like(state.params)),
+                (
+                    jax.tree.map(lambda x: x.reshape(parts, -1, *x.shape[1:]), batch),
+                    jax.random.split(key, parts),
+                ),
             )
         direction, optimiser = schedule.direction().update(grads, state.optimiser)
         params = optax.tree.add_scale(state.params, -schedule.rate_at(state.clock), direction)
-        return State(params, optimiser, state.clock._replace(step=state.clock.step + 1))
+        place = (jnp.log2(count + 1.0) * _BINS_AN_OCTAVE).astype(jnp.int32)
+        losses = state.losses.at[place].add(jnp.array([loss, 1], jnp.float32))
+        return State(params, optimiser, losses, state.clock._replace(step=count + 1))
 
     steps = jnp.minimum(trainer.stretch, state.clock.pause - state.clock.step)
     return jax.lax.fori_loop(0, steps, step, state)
@@ -127,7 +164,9 @@ def enumerate_windows(trainer: Trainer, _: None, __: Run, counts: Array, first: 
 
 def sum_windows(trainer: Trainer, store: Store, run: Run, fit: NetworkFit, picks: Picks) -> Array:
     """(2, n): the sums of each subject's scores and of their losses, over the picked windows."""
-    classify: Any = functools.partial(trainer.network.apply, fit.params)
+
+    def classify(x: Array) -> Array:
+        return logits_of(trainer.network.apply(fit.params, x))
 
     def score_batch(i: Array, logits: Array) -> Array:
         x = read_windows(store, jax.tree.map(lambda x: x[i], picks), trainer.window)

@@ -25,6 +25,7 @@ def cnn_trainer(
     *,
     published: bool = False,
     steps: int | None = None,
+    speed_change: float = 0,
     precision: Precision = "float32",
 ) -> Trainer:
     """A raw-waveform CNN over windows of so many samples."""
@@ -46,6 +47,7 @@ def cnn_trainer(
         micro_batch=min(at_once, schedule.batch),
         stretch=max(16 * at_once // schedule.batch, 1),
         activations=80,
+        speed_change=speed_change,
     )
 
 
@@ -54,6 +56,7 @@ def lstm_trainer(
     *,
     attention: bool = False,
     units: int = 32,
+    segment: int = SEGMENT,
     epochs: int = 100,
     batch: int = 16,
     rate: float = 1e-3,
@@ -64,10 +67,10 @@ def lstm_trainer(
     return Trainer(
         network=SegmentLSTM(units, attention, jnp.dtype(precision)),
         schedule=Epochs(batch=batch, rate=rate, epochs=epochs),
-        window=SEGMENT,
+        window=segment,
         channels=channels,
-        train_hop=SEGMENT // 2,
-        score_hop=SEGMENT // 2,
+        train_hop=max(segment // 2, 1),
+        score_hop=max(segment // 2, 1),
         micro_batch=batch,
         stretch=100,
         activations=24 * units + 4 * channels,

@@ -26,9 +26,9 @@ def write(tmp_path):
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, positive="ill"):
+    def load(text, positive="ill", **options):
         (tmp_path / "cohort.csv").write_text(text, encoding="utf-8", newline="")
-        return lexjax.load_cohort(tmp_path / "cohort.csv", positive=positive)
+        return lexjax.load_cohort(tmp_path / "cohort.csv", positive=positive, **options)
 
     return load
 

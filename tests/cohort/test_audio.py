@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import lexjax
+from lexjax.acoustic.spectrum import bandwidth
 from lexjax.cohort import audio
 from lexjax.cohort.descriptors import frame_descriptors
 from lexjax.systems import KINDS
@@ -15,7 +16,7 @@ def samples(cohort):
 
 
 def descriptors(cohort, config=None):
-    return frame_descriptors(cohort.subjects[0], cohort.cache, config)
+    return frame_descriptors(config).of(cohort.subjects[0], cohort.cache)
 
 
 @pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 96_000])
@@ -52,6 +53,7 @@ def test_full_scale_gives_the_same_pitch_as_just_below_it(load_audio, write, pea
     [
         (np.zeros(9000), 16_000, "digital silence"),
         (np.full(44_100, 0.01), 44_100, "digital silence"),
+        (np.resize([1, 0, -1, -1, 0], 9000) / 32_768, 16_000, "digital silence"),
         (np.sin(np.arange(399)) / 2, 16_000, "shorter than 25 ms"),
     ],
 )
@@ -72,7 +74,7 @@ def test_a_tiny_span_among_usable_ones_is_skipped_and_counted(load_audio, write,
 
 @pytest.mark.parametrize("kind", ["svm", "lstm", "cnn-zff", "cnn-lpr", "egemaps"])
 def test_the_shortest_usable_audio_gives_finite_data(load_audio, write, voice, kind):
-    data, usable = KINDS[kind]().prepare(load_audio(write("a.wav", voice[1000:1400])))
+    data, usable, _ = KINDS[kind]().prepare(load_audio(write("a.wav", voice[1000:1400])))
     assert usable.tolist() == [kind != "egemaps", False]
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(data))
 
@@ -159,3 +161,33 @@ def test_only_the_default_schedule_leaves_silences_out(load_audio, write, voice)
     subject = load_audio(write("a.wav", np.pad(voice, 16_000))).subjects[0]
     assert len(KINDS["cnn-zff"](schedule="published").signal(subject)) == 48_000
     assert 10_000 < len(KINDS["cnn-zff"]().signal(subject)) < 17_000
+
+
+@pytest.mark.parametrize("stored_at", [8000, 16_000])
+def test_narrow_audio_in_one_class_is_flagged_even_if_resampled(load, write, voice, stored_at):
+    import soxr
+
+    narrow = soxr.resample(soxr.resample(voice, 16_000, 8000), 8000, stored_at)
+    write("narrow.wav", narrow, stored_at), write("a.wav", voice), write("b.wav", -voice)
+    assert not lexjax.check(load("subject,label,audio\na,ill,a.wav\nb,well,b.wav\n"))["flags"]
+    cohort = load("subject,label,audio\na,ill,narrow.wav\nb,well,b.wav\n")
+    assert cohort.subjects[0].bandwidth == pytest.approx(4000, abs=400)
+    (flag,) = lexjax.check(cohort)["flags"]
+    assert "narrow bandwidth" in flag
+    assert "only in the class ill" in flag
+
+
+def test_real_wide_audio_is_not_taken_for_narrow(real_data):
+    import soxr
+
+    cohort = lexjax.load_cohort(real_data / "voice_disorder/cohort.csv")
+    assert min(subject.bandwidth for subject in cohort.subjects) > 6000
+    for subject in cohort.subjects[::10]:
+        narrow = soxr.resample(soxr.resample(subject.spans()[0], 16_000, 8000), 8000, 16_000)
+        assert bandwidth(np.rint(narrow * 32_768) / 32_768) < 4500
+
+
+def test_a_recording_past_the_limit_is_refused_from_its_header(load_audio, write, monkeypatch):
+    monkeypatch.delattr(audio, "file_digest")
+    with pytest.raises(lexjax.InputError, match="limit of 6 hours"):
+        load_audio(write("long.wav", np.zeros(7 * 3600), rate=1))

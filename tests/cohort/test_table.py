@@ -1,7 +1,14 @@
+import csv
+import io
+
 import numpy as np
+import openpyxl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import lexjax
+from lexjax.cohort import limits
 
 CLEAN = """subject,label,audio,start,end,text,sex
 007,ill,in/a.wav,0.5,0.75,one two,f
@@ -92,3 +99,105 @@ def test_all_problems_come_at_once_by_row(load, write, voice, tmp_path):
 def test_an_unusable_table_is_explained(load, text, message):
     with pytest.raises(lexjax.InputError, match=message):
         load(text)
+
+
+def test_a_workbook_reads_as_it_is_shown(load, write, voice, tmp_path):
+    write("in/a.wav", voice)
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Data")
+    header, *rows = csv.reader(io.StringIO(CLEAN))
+    for row in (
+        ["Our clinic"],
+        [],
+        header,
+        *([*r[:3], float(r[3]), float(r[4]), *r[5:]] for r in rows),
+    ):
+        sheet.append(row)
+    sheet["A4"], sheet["A4"].number_format = 7, "000"
+    book.save(tmp_path / "a.xlsx")
+    cohort = lexjax.load_cohort(tmp_path / "a.xlsx", positive="ill")
+    assert cohort.fingerprint() == load(CLEAN).fingerprint()
+    assert cohort.subjects[0].rows == (4, 5)
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(lexjax.InputError, match="sheets 'Data', 'Data Copy'"):
+        lexjax.load_cohort(tmp_path / "a.xlsx")
+    (tmp_path / "a.xlsx").write_text(CLEAN)
+    with pytest.raises(lexjax.InputError, match="not a workbook"):
+        lexjax.load_cohort(tmp_path / "a.xlsx")
+
+
+CLINIC = """ID;Dx;PHQ9;task;text
+a;AD;12,5;reading;one
+a;AD;;talk;two
+b;mci;10;Reading;three
+c;none;NA;reading;four
+d;;3;reading;five
+"""
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("phq9>10", [True, False, None, False]),
+        (" PHQ9 >= 10 ", [True, True, None, False]),
+        ("phq9=10.0,3", [False, True, None, True]),
+        ("dx=MCI, AD", [True, True, False, None]),
+        ("dx!=none", [True, True, False, None]),
+    ],
+)
+def test_a_condition_stands_for_the_label_and_blank_is_never_negative(load, label, expected):
+    cohort = load(CLINIC, None, label=label, columns={"subject": "id"}, where="task=reading")
+    assert [s.label and s.label == cohort.positive for s in cohort.subjects] == expected
+    assert cohort.subjects[0].tokens == ("one",)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label": "__import__('os')"}, "not a condition"),
+        ({"label": "phq9>ten"}, "not a condition"),
+        ({"label": "dx>1"}, r"row 4 \(subject b\): dx is 'mci'"),
+        ({"label": "dx=MIC,AD"}, "no row has dx=MIC"),
+        ({"label": "task=talk"}, "some of its rows"),
+        ({"label": "phq9>99"}, "only one class"),
+        ({"label": "mmse<24"}, "no column 'mmse'"),
+        ({"where": "phq9>99"}, "no row meets"),
+        ({"where": "site=1"}, "needs a column 'site'"),
+        ({"columns": {"subject": "id", "audio": "file"}}, "no column 'file' to map"),
+        ({"columns": {"patient": "id"}}, "cannot map patient"),
+    ],
+)
+def test_a_bad_condition_or_mapping_is_explained(load, options, message):
+    with pytest.raises(lexjax.InputError, match=message):
+        load(CLINIC, None, **{"columns": {"subject": "ID"}} | options)
+
+
+def test_a_table_past_the_limit_is_refused_before_parsing(load):
+    with pytest.raises(lexjax.InputError, match="limit of 1,000,000 rows"):
+        load("subject,label\n" + "a,ill\n" * (limits.TABLE_ROWS + 1))
+
+
+@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    ids=st.lists(
+        st.text('aN07é,;"|=', min_size=1, max_size=4), min_size=2, max_size=5, unique=True
+    ),
+    words=st.text('ab ,;\t"\n', max_size=12),
+    separator=st.sampled_from(",;\t|"),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    above=st.sampled_from(["", "\ufeff", "Subjects, by label; 2024\n\n"]),
+    case=st.sampled_from([str.lower, str.upper, str.title]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_way_of_saving_reads_back(load, ids, words, separator, newline, above, case, quoting):
+    text = io.StringIO(newline="")
+    writer = csv.writer(text, delimiter=separator, lineterminator=newline, quoting=quoting)
+    writer.writerow(map(case, ["subject", "label", "text"]))
+    for i, id in enumerate(ids):
+        writer.writerows([[id, case("well" if i else "ill"), words], ["", "", ""]])
+    cohort = load(above + text.getvalue())
+    assert [subject.id for subject in cohort.subjects] == sorted(ids)
+    assert cohort.labels.tolist() == [id == ids[0] for id in sorted(ids)]
+    assert {subject.text for subject in cohort.subjects} == {" ".join(words.split())}

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,6 +49,25 @@ def test_another_encoding_is_named_and_nothing_is_quoted(tmp_path, encoding):
 
 
 def test_a_format_with_speakers_is_not_misread_as_plain_text(tmp_path):
-    (tmp_path / "a.cha").write_text("*INV:\twhat do you see ?")
-    with pytest.raises(lexjax.InputError, match="not plain text"):
-        lexjax.read_transcript(tmp_path / "a.cha")
+    for name, cause in ("a.txt", "speaker codes"), ("a.srt", "not plain text"):
+        (tmp_path / name).write_text("*INV:\twhat do you see ?")
+        with pytest.raises(lexjax.InputError, match=cause):
+            lexjax.read_transcript(tmp_path / name)
+
+
+def test_a_transcript_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "a.txt").open("wb") as file:
+        file.truncate(10**10)
+    with pytest.raises(lexjax.InputError, match="limit of 10 MB"):
+        lexjax.read_transcript(tmp_path / "a.txt")
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["we'll", "café", "um", "[sighs]", "42", "Ann's", "can't"])), st.data()
+)
+def test_case_spacing_and_punctuation_change_no_token(words, data):
+    gaps = st.sampled_from([" ", "\r\n", "\t", ", ", "... ", "\u00a0", " - "])
+    forms = st.sampled_from([str.upper, str.title, lambda word: word.replace("'", "\u2019")])
+    typed = "".join(data.draw(forms)(word) + data.draw(gaps) for word in words)
+    assert tokenise(unicodedata.normalize("NFD", typed)) == tokenise(" ".join(words))

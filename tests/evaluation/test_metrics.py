@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from lexjax.evaluation.metrics import METRICS, estimate, weighted_metrics
+from lexjax.evaluation.comparisons import Pairs
+from lexjax.evaluation.metrics import METRICS, estimate, macro_f1, stratified_auc, weighted_metrics
 
 
 def by_scikit_learn(labels, scores, weight=None):
@@ -58,3 +59,61 @@ def test_seeds_do_not_count_as_more_subjects(rng):
 
 def test_without_scores_there_is_no_value():
     assert estimate(np.array([True, False]), np.full((1, 2), np.nan))["macro_f1"]["value"] is None
+
+
+def test_the_batched_macro_f1_skips_those_without_a_score(rng):
+    labels, scores = rng.random((4, 30)) < 0.4, rng.random((4, 30))
+    scores[:, :7] = np.nan
+    expected = [
+        by_scikit_learn(y[7:], s[7:])["macro_f1"] for y, s in zip(labels, scores, strict=True)
+    ]
+    assert macro_f1(labels, scores) == pytest.approx(expected)
+
+
+def test_a_group_of_one_class_has_only_its_recall():
+    found = estimate(np.ones(4, bool), np.array([[1.0, 1, 1, 0]]))
+    assert {name: each["value"] for name, each in found.items() if each["low"]} == {
+        "recall": 0.75,
+        "accuracy": 0.75,
+    }
+
+
+def test_the_auc_within_strata_gives_no_credit_for_the_strata(rng):
+    old = np.arange(400) < 200
+    labels, strata = rng.random(400) < np.where(old, 0.8, 0.2), [old, ~old]
+    hearing_age = old + rng.random(400) / 2
+    found = stratified_auc(labels, hearing_age[None], strata)
+    aucs = [metrics.roc_auc_score(labels[s], hearing_age[s]) for s in strata]
+    pairs = [labels[s].sum() * (~labels[s]).sum() for s in strata]
+    assert found["value"] == pytest.approx(np.average(aucs, weights=pairs))
+    assert found["low"] < 0.5 < found["high"] < 0.7 < metrics.roc_auc_score(labels, hearing_age)
+
+
+def test_a_difference_is_paired_and_over_those_that_both_scored(rng):
+    labels = np.arange(200) % 2 == 0
+    weak = np.where(rng.random(200) < 0.65, labels, ~labels) * 1.0
+    strong = np.where(np.arange(200) % 5 == 0, labels, weak)
+    weak[-10:] = np.nan
+    pairs = Pairs(
+        labels, {"weak": weak[None], "strong": strong[None], "seeds": np.tile(strong, (9, 1))}
+    )
+    gap = pairs.difference("strong", "weak")
+    assert gap["subjects"] == 190
+    assert gap["accuracy"]["value"] == pytest.approx(np.mean(strong[:190] != weak[:190]))
+    # The two intervals overlap, and yet one is never worse than the other.
+    assert (
+        estimate(labels, strong[None])["accuracy"]["low"]
+        < estimate(labels, weak[None])["accuracy"]["high"]
+    )
+    assert (gap["leader"], pairs.difference("weak", "strong")["leader"]) == ("first", "second")
+    assert pairs.difference("seeds", "weak")["accuracy"] == pytest.approx(gap["accuracy"])
+    assert pairs.difference("weak", "weak")["leader"] is None
+
+
+def test_a_coin_does_not_beat_the_majority_class(rng):
+    pairs = Pairs(
+        np.arange(400) < 200, {"coin": rng.random((1, 400)), "majority": np.ones((1, 400))}
+    )
+    gap = pairs.difference("coin", "majority")
+    assert gap["macro_f1"]["low"] > 0
+    assert gap["leader"] is None

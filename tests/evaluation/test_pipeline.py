@@ -1,13 +1,13 @@
 import csv
 import dataclasses
 import json
+import re
 
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
 import lexjax
-from lexjax.report import terminal_table
 from lexjax.systems import KINDS
 
 
@@ -23,7 +23,14 @@ def test_the_files_agree_with_each_other_and_with_the_cohort(simulated, tmp_path
     cohort = dataclasses.replace(simulated, subjects=tuple(subjects))
     lexjax.evaluate(cohort, ["la-ac", "svm", "lstm"], folds=3, seeds=2, epochs=2, out=tmp_path)
 
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["predictions.csv", "results.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "baselines.csv",
+        "predictions.csv",
+        "report.html",
+        "results.json",
+        "table.md",
+        "table.tex",
+    ]
     rows, stored = read_rows(tmp_path), json.loads((tmp_path / "results.json").read_text())
     assert ",".join(rows[0]) == "system,seed,fold,subject,label,score,prediction"
     by_key = {(row["system"], row["seed"], row["subject"]): row for row in rows}
@@ -80,7 +87,7 @@ def test_formulas_stay_text_in_a_spreadsheet(text_cohort, tmp_path):
 def test_a_collapsed_fit_is_reported(text_cohort):
     result = lexjax.evaluate(text_cohort(text=["the same words"]), "la-a", k=20)
     assert len(result.systems["la-a"]["failed_fits"]) == 5
-    assert "la-a: 5 of its fits collapsed to one score" in terminal_table(result)
+    assert "la-a: 5 of its fits collapsed to one score" in str(result)
 
 
 def test_a_diverged_fit_gives_no_score_and_is_reported(text_cohort, tmp_path):
@@ -91,7 +98,7 @@ def test_a_diverged_fit_gives_no_score_and_is_reported(text_cohort, tmp_path):
     result = lexjax.evaluate(text_cohort(), {"mine": Diverging(k=20)})
     result.save(tmp_path)
     assert {(row["score"], row["prediction"]) for row in read_rows(tmp_path)} == {("", "")}
-    assert "mine: 5 of its fits diverged" in terminal_table(result)
+    assert "mine: 5 of its fits diverged" in str(result)
 
 
 def test_missing_data_and_empty_cells_stop_it_before_training(text_cohort):
@@ -119,7 +126,9 @@ def test_a_rare_class_is_found_as_often_as_the_common_one(tmp_path, prevalence):
             tmp_path, subjects=100, prevalence=prevalence, effect=0.9, seconds=1, seed=draw
         )
         results.append(
-            lexjax.evaluate(lexjax.load_cohort(table, positive="case"), ["la-ac", "svm"])
+            lexjax.evaluate(
+                lexjax.load_cohort(table, positive="case"), ["la-ac", "svm"], baselines=False
+            )
         )
     for name in "la-ac", "svm":
         assert_even_handed([result.systems[name] for result in results])
@@ -127,7 +136,12 @@ def test_a_rare_class_is_found_as_often_as_the_common_one(tmp_path, prevalence):
 
 def test_real_cohorts_reach_their_floors(real_data):
     voices = lexjax.load_cohort(real_data / "voice_disorder/cohort.csv", positive="patient")
-    systems = lexjax.evaluate(voices, ["svm", "egemaps"]).systems
+    result = lexjax.evaluate(voices, ["svm", "egemaps"])
+    systems = result.systems
+    assert result.baselines["age"]["macro_f1"]["value"] == pytest.approx(0.85, abs=0.015)
+    assert re.match("svm (and egemaps do|does) not beat age alone", result.findings[0])
+    assert sum(group["subjects"] for group in systems["svm"]["subgroups"]["age"].values()) == 545
+    assert "macro-F1 by age" in str(result)
     assert systems["svm"]["scored"] == 545
     assert systems["svm"]["macro_f1"]["value"] >= 0.75
     assert systems["egemaps"]["macro_f1"]["value"] >= 0.80

@@ -10,7 +10,7 @@ SPLITS = ["train"] * 6 + ["dev"] * 2 + ["test"] * 2
 
 
 def splits_by_role(plan):
-    roles = plan.roles(np.ones(len(plan.cohort), bool))
+    roles = plan.runs().role
     return [
         {subject.split for subject in plan.cohort.select((roles == role).any(axis=0)).subjects}
         for role in (Role.TRAIN, Role.SCORE)
@@ -40,15 +40,15 @@ def test_the_default_protocol_spares_the_test_set(text_cohort, split, protocol):
 
 def test_folds_are_stratified_by_cell_and_differ_by_seed(text_cohort):
     plan = make_plan(text_cohort(47, sex=["f", "m", "m"]), Design(confounder="Sex", seeds=2))
-    cells = 2 * plan.cohort.labels + plan.confounder
+    cells = 2 * plan.cohort.labels + plan.confounder.has
     for fold_of in plan.fold_of:
         assert np.ptp([np.bincount(cells[fold_of == fold]) for fold in range(5)], axis=0).max() == 1
     assert (plan.fold_of[0] != plan.fold_of[1]).any()
 
-    runs = plan.runs(KINDS["la-a"](mitigation="balance"), np.ones(47, bool))
+    runs = KINDS["la-a"](mitigation="balance").adopt(plan.runs(), np.ones(47, bool))
     assert (runs.group == cells).all()
     later = make_plan(plan.cohort, Design(confounder="sex", seed=1))
-    alone = later.runs(KINDS["la-a"](), np.ones(47, bool))
+    alone = later.runs()
     assert (alone.key == runs.key[5:]).all()
     assert (alone.role == runs.role[5:]).all()
 

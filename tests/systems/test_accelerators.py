@@ -16,6 +16,8 @@ PLATFORMS = "cuda", "tpu"
 CASES = {
     "la-ac": {"k": 20},
     "egemaps": {"mitigation": "wasserstein"},
+    "bow": {"words": 20, "classifier": "tree"},
+    "la-a": {"k": 20, "classifier": "mlp"},
     "svm": {},
     "mla": {"epochs": 1, "mitigation": "wasserstein"},
     "lstm": {"epochs": 1, "precision": "bfloat16"},

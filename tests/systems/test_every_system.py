@@ -6,23 +6,20 @@ import jax
 import numpy as np
 import pytest
 
-from lexjax.lexical import encode_documents
 from lexjax.systems import KINDS
+from lexjax.systems.lineup import build_candidates
 from lexjax.training import Role, sweep
-from tests.helpers import assert_trees_close, fold_runs, take
+from tests.helpers import assert_trees_close, every_system, fold_runs, take
 
-QUICK = {"k": 20, "steps": 2, "network": "seg", "epochs": 2}
-CASES = {kind: (kind, {}) for kind in KINDS if kind != "vote"} | {
-    "svm-wasserstein": ("svm", {"mitigation": "wasserstein"}),
-    "lstm-wasserstein": ("lstm", {"mitigation": "wasserstein"}),
-    "cnn-published": ("cnn-raw", {"schedule": "published", "steps": 10}),
-}
+CASES = {name: entry for name, entry in every_system().items() if name != "vote"}
 
 
 @pytest.fixture(params=CASES, scope="module")
 def system(request):
-    kind, settings = CASES[request.param]
-    return KINDS[kind](**{k: v for k, v in QUICK.items() if k in KINDS[kind].names()} | settings)
+    shared = (
+        request.getfixturevalue("tiny_encoders") if request.param in ("bert", "wav2vec2") else {}
+    )
+    return build_candidates(request.param, CASES[request.param], shared)[0]
 
 
 def runs_of(cohort):
@@ -42,11 +39,9 @@ def fit_and_score(system, cohort, runs, *, devices=1, run_bytes=2**50):
 
 def with_terms_as_words(system, cohort, fits):
     """Terms are numbered within a cohort, so a new word anywhere renumbers them."""
-    if system.needs != "text":
-        return fits, None
-    words = np.array(encode_documents([s.tokens for s in cohort.subjects], k=system.k)[0])
-    terms, scores, columns = fits.encoder
-    return fits._replace(encoder=scores), (words[terms].tolist(), words[columns].tolist())
+    leaves = jax.tree.leaves(system.spell(fits, system.prepare(cohort).names))
+    words = [leaf.tolist() for leaf in leaves if leaf.dtype.kind == "U"]
+    return [np.nan_to_num(leaf) for leaf in leaves if leaf.dtype.kind != "U"], words
 
 
 def test_held_out_subjects_change_nothing_fitted(system, simulated):
@@ -60,6 +55,7 @@ def test_held_out_subjects_change_nothing_fitted(system, simulated):
                 subject,
                 recordings=subjects[-1 - i].recordings * 2,
                 tokens=("aardvark", *subjects[-1 - i].tokens),
+                text=f"aardvark {subjects[-1 - i].text}",
             )
             if which[i]
             else subject
@@ -85,6 +81,10 @@ def test_held_out_subjects_change_nothing_fitted(system, simulated):
     # The same change to training subjects does reach the fit, so the check above can fail.
     with pytest.raises(AssertionError):
         assert_trees_close(fitted(altered(~held_out), run)[0], fits)
+
+
+def test_every_kind_is_covered():
+    assert {entry.get("kind", name) for name, entry in every_system().items()} == set(KINDS)
 
 
 def test_mapped_equals_looped_and_four_devices_equal_one(system, simulated):

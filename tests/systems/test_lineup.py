@@ -2,13 +2,14 @@ import pytest
 
 import lexjax
 from lexjax.systems import KINDS
-from lexjax.systems.lineup import make_lineup
+from lexjax.systems.lineup import Lineup, make_lineup
 
 
 @pytest.fixture
 def lineup(simulated):
     def make(systems=None, preset=None, confounded=False, **shared):
-        return make_lineup(simulated, systems, preset, shared, confounded=confounded)
+        *groups, notices = make_lineup(simulated, systems, preset, shared, confounded=confounded)
+        return Lineup(*({name: only for name, (only,) in each.items()} for each in groups), notices)
 
     return make
 
@@ -59,6 +60,23 @@ def test_the_preset_pairs_each_model_and_has_no_vote(lineup):
     assert notices == ["the preset keeps its own mitigation"]
 
 
+def test_the_2021_presets_hold_the_first_vote_of_table_3(lineup):
+    systems, votes, _ = lineup(preset="depression-2021")
+    ac, a, zff, lpr = systems.values()
+    assert votes["vote"].members == tuple(systems)
+    assert [(s.k, s.classifier, s.scale) for s in (ac, a)] == [
+        (100, "linear-svc", False),
+        (100, "tree", False),
+    ]
+    assert [(s.kind, s.samples, s.published) for s in (zff, lpr)] == [
+        ("cnn-zff", 4000, True),
+        ("cnn-lpr", 4000, True),
+    ]
+    ac, a, first, second = lineup(preset="dementia-2021").systems.values()
+    assert [(s.k, s.classifier) for s in (ac, a)] == [(500, "lbfgs-logistic"), (500, "mlp")]
+    assert [(s.network, s.window) for s in (first, second)] == [("subseg", 4), ("seg", 4)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -73,6 +91,9 @@ def test_the_preset_pairs_each_model_and_has_no_vote(lineup):
         ({"stepz": 3}, "no setting 'stepz'"),
         ({"mitigation": "balance"}, "needs a confounder"),
         ({"preset": "comorbidity-2025"}, "needs a confounder"),
+        ({"systems": ["liwc"]}, "--dictionary"),
+        ({"systems": ["bow"], "classifier": "forest"}, "it is one of logistic"),
+        ({"systems": ["la-a"], "k": []}, "empty list"),
         ({"preset": "nope"}, "no preset"),
     ],
 )

@@ -192,3 +192,18 @@ def test_the_default_rate_warms_up_and_decays():
 def test_the_default_steps_grow_with_the_audio(hours, budget):
     clock = cnn_trainer().schedule.start(Extent(jnp.int32(9), jnp.float32(hours * 3600 * 16_000)))
     assert clock.budget == pytest.approx(budget, abs=1)
+
+
+def test_the_curve_holds_each_steps_loss(path):
+    def work(data, runs, watch):
+        return fit_networks(TRAINER, data, runs, Conditioner(), watch).curve
+
+    data, run = jax.device_put(store.open_store(path)), take(RUNS, 0)
+    curve = sweep(work, store.open_store(path), RUNS, run_bytes=1)[0]
+    first = jax.tree.map(lambda x: x[0], steps.draw(TRAINER, data, run, 0))
+    logits = Probe().apply(
+        steps.init(TRAINER, data, run).params, store.read_windows(data, first, 10)
+    )
+    expected = optax.sigmoid_binary_cross_entropy(logits, LABELS[first.subject]).mean()
+    assert curve[0] == pytest.approx(expected, rel=1e-3)
+    assert curve[~np.isnan(curve)][-1] < curve[0] / 2

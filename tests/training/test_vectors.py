@@ -3,13 +3,19 @@ import dataclasses
 import numpy as np
 import pytest
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from lexjax.systems import KINDS
+from lexjax.systems.catalogue import PUBLISHED_TEXT
 from lexjax.training import Role, sweep
+from lexjax.training.estimators import fit_estimator
 from lexjax.training.runs import inner_runs
 from tests.helpers import fold_runs, take
 from tests.test_confounds import scipy_masks
@@ -18,6 +24,13 @@ ORACLES = {
     "logistic": LogisticRegression(C=0.5, tol=1e-10),
     "linear-svc": SVC(kernel="linear", C=0.5),
     "rbf-svc": SVC(C=0.5),
+}
+FOOTNOTE_4 = {
+    "lbfgs-logistic": LogisticRegression(solver="lbfgs", random_state=42),
+    "mlp": MLPClassifier(alpha=1e-5, solver="lbfgs", max_iter=300, random_state=42),
+    "linear-svc": SVC(kernel="linear", random_state=42),
+    "tree": DecisionTreeClassifier(criterion="entropy", random_state=42),
+    "perceptron": Perceptron(max_iter=50, tol=1e-3, random_state=42),
 }
 LABELS, CONFOUNDER = np.arange(70) < 20, np.arange(70) % 3 == 0
 RUNS = fold_runs(LABELS, 2, CONFOUNDER)
@@ -30,11 +43,11 @@ def x(rng):
     ).astype("f")
 
 
-def decisions(system, x):
+def decisions(system, x, runs=RUNS):
     def work(data, runs, watch):
         return system.score(data, runs, system.fit(data, runs, watch), watch)
 
-    return logit(sweep(work, x, RUNS, run_bytes=1)[0])
+    return logit(sweep(work, x, runs, run_bytes=1)[0])
 
 
 def by_scikit_learn(name, x, trains, masked=False):
@@ -63,3 +76,28 @@ def test_the_threshold_lies_midway_between_the_inner_held_out_means(x):
     unmoved = decisions(dataclasses.replace(system, move_threshold=False), x)
     assert abs(midway) > 0.01
     np.testing.assert_allclose(unmoved - decisions(system, x), midway, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", FOOTNOTE_4)
+def test_the_published_classifiers_decide_as_scikit_learn_does(x, name):
+    system = KINDS["svm"](classifier=name, C=1, **PUBLISHED_TEXT)
+    runs, trains = system.adopt(RUNS, np.ones(70, bool)), take(RUNS, 0).trains
+    expected = FOOTNOTE_4[name].fit(x[trains], LABELS[trains]).predict(x)
+    assert 0 < expected.sum() < 70
+    assert ((decisions(system, x, runs) > 0) == expected).all()
+
+
+@pytest.mark.parametrize("mitigation", ["none", "wasserstein"])
+def test_a_users_estimator_gets_the_weights_masks_and_threshold_of_ours(x, mitigation):
+    theirs = make_pipeline("passthrough", SVC(C=0.5))
+    ours, mine = (
+        KINDS["svm"](classifier=c, C=0.5, mitigation=mitigation) for c in ("rbf-svc", theirs)
+    )
+    np.testing.assert_allclose(decisions(mine, x), decisions(ours, x), atol=1e-4)
+
+
+def test_an_estimator_that_takes_no_weights_has_rows_repeated(x):
+    run = take(RUNS, 0)
+    fitted = fit_estimator(KNeighborsClassifier(), x, LABELS, np.asarray(run.weight))
+    assert np.bincount(fitted._y).tolist() == [25, 25]

@@ -1,7 +1,7 @@
 import jax
 import pytest
 
-from lexjax import startup
+from lexjax.cli import startup
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator is in use")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 pytest.importorskip("tyro")
@@ -58,9 +59,10 @@ def test_the_same_command_twice_gives_the_same_predictions(simulated_table, tmp_
 
 
 def test_the_demo_learns_and_says_that_it_is_simulated(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(cli._DEMO_SYSTEMS, "cnn-lpr", {"steps": 2, "network": "seg"})
+    monkeypatch.setitem(cli.commands.DEMO_SYSTEMS, "cnn-lpr", {"steps": 2, "network": "seg"})
     cli.main(["demo", "--out", str(tmp_path)])
     assert "The data is simulated" in capsys.readouterr().out
+    assert "<h2>Training curves</h2>" in (tmp_path / "report.html").read_text()
     systems = json.loads((tmp_path / "results.json").read_text())["systems"]
     assert list(systems) == ["la-ac", "cnn-lpr", "svm", "lstm", "vote"]
     assert min(systems[name]["roc_auc"]["low"] for name in ("la-ac", "svm", "lstm")) > 0.5
@@ -108,6 +110,51 @@ def test_a_bad_configuration_is_explained(command, tmp_path, capsys, config, mes
     assert message in capsys.readouterr().err
 
 
+def test_check_counts_by_cell_and_lists_problems_with_remedies(command, tmp_path, capsys):
+    cli.main(["check", command[1], "--confounder", "decline"])
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[1][:2] == ["case", "12"]
+    assert ["case,", "yes", "8"] in [line[:3] for line in lines]
+    assert lines[-1] == ["No", "problems", "found."]
+    (tmp_path / "sim000.wav").unlink()
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["check", command[1], "--where", "subject!=sim001", "--where", "decline=yes"])
+    printed = capsys.readouterr()
+    assert ["case", "7"] in [line.split()[:2] for line in printed.out.splitlines()]
+    assert "row 2: " in printed.err
+    assert "correct the path" in printed.err
+
+
+def test_a_clinics_table_goes_through_every_command(command, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.read_csv("cohort.csv").rename(columns={"subject": "ID", "audio": "File"})
+    table["PHQ9"] = np.where(table.pop("label") == "case", 15, 3)
+    table.to_excel("clinic.xlsx", index=False)
+    read = "clinic.xlsx --columns subject=ID audio=File"
+    run = f"{read} --label phq9>10 --systems svm"
+    for line in [
+        f"evaluate {run} --out a --confounder decline=yes --permutations 3 --C 0.1 1",
+        f"prepare {run} --out features",
+        "evaluate features --label phq9>10 --systems svm --out b",
+        "compare a b",
+        f"train {run} --out model",
+        f"predict model {read} --out all.csv",
+        "predict model sim003.wav --out one.csv",
+    ]:
+        cli.main(line.split())
+    printed = capsys.readouterr()
+    assert "phq9>10 holds for 12 subjects and not for 12" in printed.err
+    assert "still personal data" in printed.err
+    assert "svm - svm" in printed.out
+    everyone, one = pd.read_csv("all.csv"), pd.read_csv("one.csv")
+    assert list(everyone) == ["system", "subject", "score", "prediction"]
+    assert set(everyone.prediction) == {"phq9>10", "phq9<=10"}
+    assert one.score[0] == pytest.approx(everyone.score[3], abs=1e-6)
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["predict", "model", "cohort.csv", "--out", "cohort.csv"])
+    assert len(pd.read_csv("cohort.csv").columns) == 5
+
+
 def test_importing_is_light_and_opens_no_device():
     script = """
 import sys, lexjax.cli
@@ -118,6 +165,6 @@ for name in lexjax.__all__:
     getattr(lexjax, name)
 assert all(jax.config.values[name] == value for name, value in before.items())
 lexjax.use_all_cores()  # refused once a device is open
-print(*sorted({"soundfile", "opensmile", "soxr", "matplotlib"} & set(sys.modules)))
+print(*sorted({"soundfile", "opensmile", "soxr", "torch", "openpyxl"} & set(sys.modules)))
 """
     assert python("-c", script).stdout.strip() == ""

@@ -1,0 +1,280 @@
+"""Each subcommand. The library is imported inside them, so that `--help` answers at once."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import lexjax
+from lexjax.cli.flags import (
+    Checks,
+    Classes,
+    Flag,
+    Lineup,
+    Switch,
+    Table,
+    Words,
+    flat,
+    library_options,
+    named,
+)
+from lexjax.errors import InputError, raise_problems
+
+logger = logging.getLogger(__name__)
+
+CohortPath = Annotated[Path, named("COHORT")]
+Folder = Annotated[Path, named("DIR")]
+Repair = Literal["all", "labels", "offsets", "interruptions", "order", "spans"]
+
+DEMO_SYSTEMS: dict[str, dict[str, Any]] = {
+    "la-ac": {"k": 100},
+    "cnn-lpr": {"steps": 150},
+    "svm": {},
+    "lstm": {"epochs": 40},
+}
+
+
+def demo(*, out: Folder = Path("lexjax-demo")) -> None:
+    """Simulate a small cohort, and evaluate text, waveform and frame systems on it.
+
+    Args:
+        out: The folder for the result and, in simulated/, the cohort. Default: lexjax-demo.
+    """
+    logger.info("Simulating a cohort in %s", out / "simulated")
+    path = lexjax.simulate_cohort(out / "simulated")
+    table = Table(cache=path.with_name("cache"))
+    _start(table)
+    cohort = lexjax.load_cohort(path, positive="case", **table.options())
+    _show(lexjax.evaluate(cohort, DEMO_SYSTEMS, confounder="decline", out=out), out)
+    print("The data is simulated: these scores say nothing about any real disorder.")
+
+
+def import_corpus(
+    corpus: Literal["daic-woz", "e-daic", "adress", "androids"],
+    folder: Annotated[Path, named("FOLDER")],
+    /,
+    *,
+    out: Annotated[Path, named("COHORT.csv")],
+    task: Flag[Literal["reading", "interview"]] = None,
+    labels: Annotated[Flag[Path], named("FILE")] = None,
+    skip_repairs: Annotated[tuple[Repair, ...], named("KIND...")] = (),
+    overwrite: Switch = False,
+) -> None:
+    """Turn a downloaded corpus into a cohort table.
+
+    Args:
+        corpus: Its name.
+        folder: The download, or any folder above it. Nothing is written there.
+        out: The table. Its repairs are listed in a file beside it.
+        task: For androids, whose two tasks have different folds.
+        labels: For adress: the separate file of test labels.
+        skip_repairs: Known faults to leave: all, labels, offsets, interruptions, order or spans.
+        overwrite: Replace a table that differs, and any edits in it.
+    """
+    options = {"task": task, "labels": labels, "skip_repairs": skip_repairs, "overwrite": overwrite}
+    print(lexjax.import_corpus(corpus, folder, out, **options))  # type: ignore[arg-type]
+
+
+def check(
+    cohort: CohortPath,
+    /,
+    *,
+    confounder: Annotated[Flag[str], named("COLUMN")] = None,
+    covariates: Annotated[Words, named("COLUMN...")] = (),
+    classes: Classes,
+    table: Table,
+) -> None:
+    """Describe a cohort, and list every problem in it by row.
+
+    Args:
+        cohort: A CSV, TSV or XLSX table, or a folder of exported features.
+        confounder: A column with two values, or a condition. The counts are then given by cell.
+        covariates: Columns to compare between the groups, beside age and sex.
+    """
+    from lexjax.cohort import survey_cohort
+    from lexjax.evaluation.plan import obstacles
+    from lexjax.report.terminal import census_text
+
+    found, problems = survey_cohort(cohort, **vars(classes), **table.options())
+    try:
+        if found.subjects:
+            print(
+                census_text(lexjax.check(found, confounder=confounder, covariates=flat(covariates)))
+            )
+    except InputError as error:
+        problems += error.problems
+    if problems:
+        for notice in found.notices:
+            logger.warning("%s", notice)
+    raise_problems([*problems, *obstacles(found, {"confounder": confounder})])
+    print("\nNo problems found.")
+
+
+def evaluate(
+    cohort: CohortPath,
+    /,
+    *,
+    out: Folder,
+    test: Annotated[Flag[Path], named("COHORT")] = None,
+    test_positive: Annotated[Flag[str], named("LABEL")] = None,
+    distributed: Switch = False,
+    classes: Classes,
+    lineup: Lineup,
+    checks: Checks,
+    table: Table,
+) -> None:
+    """Cross-validate systems on a cohort, and say how far each score can be trusted.
+
+    Args:
+        cohort: A CSV, TSV or XLSX table, or a folder of exported features.
+        out: The folder for the report and the predictions. An interrupted run resumes from it.
+        test: Another cohort to score, after fitting on the first.
+        test_positive: Its positive label, if that is another word.
+        distributed: Share the work among the tasks of a Slurm job or the hosts of a TPU pod.
+    """
+    options = library_options(lineup, checks)
+    _start(table, distributed=distributed)
+    first = _load(cohort, classes, table, None if test else options)
+    if test:
+        theirs = Classes(positive=test_positive) if test_positive else classes
+        try:
+            options["test"] = _load(test, theirs, table, None)
+        except InputError as error:
+            raise InputError(*(f"in the test cohort, {each}" for each in error.problems)) from None
+    _show(lexjax.evaluate(first, out=out, **options), out)
+
+
+def compare(
+    first: Folder,
+    second: Folder,
+    /,
+    *,
+    systems: Annotated[Flag[tuple[str, str]], named("NAME NAME")] = None,
+) -> None:
+    """The paired differences between two stored results.
+
+    Args:
+        first: A folder that evaluate wrote.
+        second: Another, or the same one.
+        systems: One from each. Default: those of the same name or, without any, every pair.
+    """
+    from lexjax.report.terminal import comparison_text
+
+    differences = comparison_text(lexjax.compare(first, second, systems))
+    print(f"First: {first}\nSecond: {second}\n\n{differences}")
+
+
+def train(
+    cohort: CohortPath,
+    /,
+    *,
+    out: Annotated[Path, named("MODEL")],
+    classes: Classes,
+    lineup: Lineup,
+    table: Table,
+) -> None:
+    """Fit systems on all but the test split, and save them.
+
+    Args:
+        cohort: A CSV, TSV or XLSX table, or a folder of exported features.
+        out: The folder for the model.
+    """
+    from lexjax.files import writable
+
+    options = library_options(lineup)
+    _start(table)
+    found, folder = _load(cohort, classes, table, None), writable(out)
+    model = lexjax.train(found, **options)
+    model.save(folder)
+    count = model.record["data"]["subjects"]
+    print(f"Trained {', '.join(model.systems)} on {count} subjects, and wrote the model to {out}")
+
+
+def predict(
+    model: Annotated[Path, named("MODEL")],
+    cohort: CohortPath,
+    /,
+    *,
+    out: Annotated[Path, named("FILE.csv")],
+    table: Table,
+) -> None:
+    """Score new people with a saved model. It is for research, and gives no diagnosis.
+
+    Args:
+        model: A folder that train wrote.
+        cohort: A table, which needs no labels; exported features; one recording; or one transcript.
+        out: The file for the predictions.
+    """
+    from lexjax.files import atomic
+    from lexjax.sheets import to_csv
+
+    if out.is_file() and not out.read_bytes().startswith(b"system,subject,score,prediction"):
+        raise InputError(f"{out} is there and does not hold predictions; choose another name")
+    _start(table)
+    predictions = lexjax.load_model(model).predict(lexjax.load_cohort(cohort, **table.options()))
+    with atomic(out) as draft:
+        draft.write_bytes(to_csv(predictions).encode())
+    print(f"Wrote predictions for {predictions['subject'].nunique()} subjects to {out}")
+
+
+def prepare(
+    cohort: CohortPath,
+    /,
+    *,
+    out: Annotated[Path, named("FOLDER")],
+    baselines: Annotated[Words, named("NAME")] = (),
+    classes: Classes,
+    lineup: Lineup,
+    table: Table,
+) -> None:
+    """Export a cohort's features, for a machine with neither the recordings nor openSMILE.
+
+    Args:
+        cohort: A CSV, TSV or XLSX table.
+        out: The folder. Its tokens and filtered signals are still personal data.
+        baselines: Give silences to export what that baseline reads too.
+    """
+    options = library_options(lineup)
+    options = {name: value for name, value in options.items() if name not in ("seed", "confounder")}
+    _start(table)
+    found = lexjax.load_cohort(cohort, **vars(classes), **table.options())
+    lexjax.prepare(found, out, baselines=flat(baselines), **options)
+    print(f"Wrote the features of {len(found)} subjects to {out}")
+
+
+def _start(table: Table, *, distributed: bool = False) -> None:
+    from lexjax.cli.startup import start_devices
+    from lexjax.cohort.cache import Cache
+
+    start_devices(Cache.at(table.cache).folder / "compiled", distributed=distributed)
+
+
+def _load(path: Path, classes: Classes, table: Table, design: dict[str, Any] | None) -> Any:
+    from lexjax.cohort import survey_cohort
+    from lexjax.evaluation.plan import obstacles
+
+    if classes == Classes():
+        raise InputError("name the class to detect, with --positive LABEL or --label CONDITION")
+    cohort, problems = survey_cohort(path, **vars(classes), **table.options())
+    if problems:  # with the folds' problems too, so that they are not a second surprise
+        raise_problems([*problems, *(obstacles(cohort, design) if design is not None else ())])
+    return cohort
+
+
+def _show(result: Any, out: Path) -> None:
+    from lexjax.training.devices import is_first_host
+
+    if is_first_host():
+        print(f"\n{result}\n\nWrote report.html, predictions.csv and results.json to {out}")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo,
+    "import": import_corpus,
+    "check": check,
+    "evaluate": evaluate,
+    "compare": compare,
+    "train": train,
+    "predict": predict,
+    "prepare": prepare,
+}

@@ -1,0 +1,62 @@
+"""ADReSS 2020: picture descriptions, with CHAT transcripts."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lexjax.cohort.chat import read_chat
+from lexjax.cohort.corpora.download import Download, Entry, read_records
+from lexjax.cohort.text import is_missing
+from lexjax.errors import InputError
+
+_CLASSES = {"cc": "control", "cd": "dementia", "0": "control", "1": "dementia"}
+
+
+def read_adress(
+    download: Download, labels: str | os.PathLike[str] | None = None
+) -> Iterator[Entry]:
+    # By folder, since Normalised_audio-chunks repeats the same audio.
+    audio = download.find(r"Full_wave_enhanced_audio/(?:c[cd]/)?(S\d+)\.wav")
+    transcripts = download.find(r"transcription/(?:c[cd]/)?(S\d+)\.cha")
+    people: dict[str, Entry] = {}
+    tables = [*download.find(r"((?:c[cd]_)?meta_data)\.txt").values()]
+    for path in [Path(labels), *tables] if labels else tables:
+        for record in read_records(path, "id"):
+            person = people.setdefault(record["id"].upper(), {})
+            person |= {
+                k: v for k in ("age", "gender", "mmse") if not is_missing(v := record.get(k, ""))
+            }
+            if labels and path == Path(labels):
+                person["label"] = _test_label(path, record)
+    if missing := sorted(audio.keys() - transcripts.keys()):
+        download.note(f"left out, as their transcripts are missing: {', '.join(missing)}")
+
+    for id, transcript in transcripts.items():
+        folder = transcript.parent.name.lower()
+        trains = folder in _CLASSES
+        download.refuse_output_inside([transcript], 2 + trains)
+        person = {"subject": id, "label": "", "split": "train" if trains else "test"}
+        person |= people.get(id, {}) | ({"label": _CLASSES[folder]} if trains else {})
+        if not person["label"]:
+            download.note("some test subjects have no label; name the file of them with --labels")
+        try:
+            turns = read_chat(transcript)
+        except InputError as error:
+            download.note(f"left out {id}: {error}")
+            continue
+        rows = [
+            {"role": "participant" if turn.participant else "interviewer", "start": a, "end": b}
+            for turn in turns
+            for a, b in turn.spans
+        ]
+        if not any(row["role"] == "participant" for row in rows):
+            download.note(f"{id}: the transcript gives no times, so the recording is left out")
+        yield person | {"role": "participant", "transcript": transcript}
+        yield from (person | row for row in download.with_audio(id, rows, audio.get(id)))
+
+
+def _test_label(path: Path, record: dict[str, str]) -> str:
+    label = record.get("label")
+    if label is None or not (label in _CLASSES or is_missing(label)):
+        raise InputError(f"{path} must have a column Label, with 1 for dementia and 0 for control")
+    return _CLASSES.get(label, "")

@@ -1,0 +1,118 @@
+"""Vectors from frozen pretrained encoders. Like openSMILE, they are preparation on the host."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lexjax.acoustic.pieces import SAMPLE_RATE
+from lexjax.cohort.cache import file_digest
+from lexjax.cohort.features import Extractor
+from lexjax.cohort.model import Subject
+from lexjax.errors import InputError
+
+_CHUNK_TOKENS = 512
+_PIECE_SAMPLES = 10 * SAMPLE_RATE  # attention's memory grows with the square of this
+_ONE_AT_A_TIME = threading.Lock()  # PyTorch uses every core by itself
+
+
+def text_vectors(encoder: str) -> Extractor:
+    """The last layer's first vector, [CLS], averaged over chunks of the words as written."""
+
+    def extract(subject: Subject) -> np.ndarray:
+        with _running(encoder, "AutoTokenizer") as (tokeniser, model):
+            if not subject.tokens:
+                return np.full(model.config.hidden_size, np.nan, np.float32)
+            size = min(_CHUNK_TOKENS, tokeniser.model_max_length)
+            chunks = tokeniser(
+                subject.text, truncation=True, max_length=size, return_overflowing_tokens=True
+            )["input_ids"]
+            states = (model(_batch(np.array(ids), model)).last_hidden_state for ids in chunks)
+            return np.mean([state[0, 0].cpu().numpy() for state in states], axis=0)
+
+    version = functools.cache(lambda: _revision(encoder))
+    return Extractor(f"text encoder {encoder}", extract, version, reads="text")
+
+
+def speech_vectors(encoder: str, layer: int | None) -> Extractor:
+    """The mean and deviation over time of one layer's states, or their average over all layers."""
+
+    def extract(subject: Subject) -> np.ndarray:
+        with _running(encoder, "AutoFeatureExtractor") as (normalise, model):
+            if layer is not None and layer > (last := model.config.num_hidden_layers):
+                raise InputError(f"{encoder} has the layers 0 to {last}, and no layer {layer}")
+            if not subject.recordings:
+                return np.full(2 * model.config.hidden_size, np.nan, np.float32)
+            audio, frames, sums = np.concatenate(subject.spans()), 0, np.zeros(())
+            for piece in np.array_split(audio, -(-len(audio) // _PIECE_SAMPLES)):
+                values = normalise(piece, sampling_rate=SAMPLE_RATE)["input_values"][0]
+                layers = model(_batch(values, model), output_hidden_states=True).hidden_states
+                states = np.array([each[0].cpu().numpy() for each in layers], float)
+                frames += states.shape[1]
+                sums = sums + np.stack([states.sum(axis=1), np.square(states).sum(axis=1)])
+        means, squares = sums / frames
+        vectors = np.hstack([means, np.sqrt(np.maximum(squares - means**2, 0))])
+        return (vectors.mean(axis=0) if layer is None else vectors[layer]).astype(np.float32)
+
+    name = f"speech encoder {encoder}" + ("" if layer is None else f" layer {layer}")
+    return Extractor(name, extract, functools.cache(lambda: _revision(encoder)))
+
+
+def _batch(values: np.ndarray, model: Any) -> Any:
+    import torch
+
+    return torch.as_tensor(values[None], device=model.device)
+
+
+@contextlib.contextmanager
+def _running(encoder: str, preprocessor: str) -> Iterator[tuple[Any, Any]]:
+    with _ONE_AT_A_TIME:
+        yield _load(encoder, preprocessor, str(_revision_of_folder(encoder, quick=True)))
+
+
+@functools.lru_cache(maxsize=1)
+def _load(encoder: str, preprocessor: str, _revision: str) -> tuple[Any, Any]:
+    with _loading(encoder) as transformers:
+        import torch
+
+        first = getattr(transformers, preprocessor).from_pretrained(encoder)
+        model = transformers.AutoModel.from_pretrained(encoder, dtype=torch.float32)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    return first, model.eval().requires_grad_(False).to(device)
+
+
+def _revision(encoder: str) -> Any:
+    """Changes whenever the weights do."""
+    if Path(encoder).is_dir():
+        return _revision_of_folder(encoder, quick=False)
+    with _ONE_AT_A_TIME, _loading(encoder) as transformers:
+        return Path(transformers.utils.cached_file(encoder, "config.json")).parent.name
+
+
+def _revision_of_folder(encoder: str, *, quick: bool) -> list[Any]:
+    files = sorted(path for path in Path(encoder).glob("*") if path.is_file())
+    return [path.stat().st_mtime_ns if quick else file_digest(path) for path in files]
+
+
+@contextlib.contextmanager
+def _loading(encoder: str) -> Iterator[Any]:
+    try:
+        import torch  # noqa: F401
+        import transformers
+    except ImportError:
+        raise InputError(
+            'bert and wav2vec2 need an extra; in a clone of lexjax: pip install ".[pretrained]"'
+        ) from None
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # it would list the task's head, which is unused
+    try:
+        yield transformers
+    except (OSError, ValueError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"cannot load {encoder!r} from the hub or a folder: {reason}") from None
+    finally:
+        transformers.logging.set_verbosity(verbosity)

@@ -1,0 +1,135 @@
+"""The lexical features and the Wasserstein masks as scikit-learn estimators."""
+
+from typing import Any, ClassVar, Self
+
+import jax
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.svm import SVC
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from lexjax.cohort.transcripts import tokenise
+from lexjax.confounds import furthest_from_boundary, wasserstein_masks
+from lexjax.errors import InputError
+from lexjax.lexical.documents import encode_documents, number_terms, spell_terms
+from lexjax.lexical.features import Lexicons, features_of, fit_lexicons, in_float64
+from lexjax.training.estimators import decision_values
+
+
+class LexicalAvailability(TransformerMixin, BaseEstimator):
+    """Documents to the features of `la-ac`, or of `la-a` without `correlations`.
+
+    A document is a string, or a list of tokens. The later of the two sorted labels is positive.
+
+    Attributes:
+        lexicons_: the two class lexicons and the columns, with their terms as words.
+    """
+
+    def __init__(self, k: int = 500, w: float = 1e-4, m: float = 0.8, correlations: bool = True):
+        self.k, self.w, self.m, self.correlations = k, w, m, correlations
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, positive = _two_values(y, "y")
+        vocabulary, documents = encode_documents(_tokens(X), k=self.k, w=self.w, m=self.m)
+        if len(documents.sums) != len(positive):
+            raise InputError("X and y must have one entry for each document")
+        with in_float64():
+            terms, scores, columns = jax.jit(fit_lexicons)(
+                documents, positive, np.ones_like(positive)
+            )
+        spelt = spell_terms(terms, vocabulary), np.array(scores), spell_terms(columns, vocabulary)
+        self.lexicons_: Any = Lexicons._make(spelt)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        terms, scores, columns = self.lexicons_
+        known = set(terms.ravel().tolist()) - {""}
+        words, documents = encode_documents(_tokens(X), k=self.k, w=self.w, m=self.m, known=known)
+        lexicons = Lexicons._make(
+            (number_terms(terms, words), scores, number_terms(columns, words))
+        )
+        with in_float64():
+            return np.array(features_of(lexicons, documents, correlations=self.correlations))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        names = [word or f"(unused {i})" for i, word in enumerate(self.lexicons_.columns.tolist())]
+        if self.correlations:
+            names += [f"{name}({label})" for label in self.classes_[::-1] for name in ("rho", "p")]
+        return np.array(names, object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.target_tags.required = True
+        return tags
+
+
+class WassersteinMaskClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """A classifier trained under each class's mask, and applied under both.
+
+    It is not a transformer, because the mask of a training row depends on its label. Standardise
+    the features first.
+
+    Attributes:
+        estimator: by default a linear SVC with C = 0.1.
+        masks_: (2, d), in the order of `classes_`.
+    """
+
+    __metadata_request__fit: ClassVar = {"confounder": True}
+
+    def __init__(self, estimator: Any = None):
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, confounder: Any = None, sample_weight: Any = None) -> Self:
+        if confounder is None:
+            raise InputError("fit needs confounder=, or in a pipeline STEP__confounder=")
+        X, y = validate_data(self, X, y)
+        self.classes_, positive = _two_values(y, "y")
+        _, confounded = _two_values(confounder, "confounder")
+        self.masks_ = np.asarray(wasserstein_masks(X, positive, confounded), float)
+        base = SVC(kernel="linear", C=0.1) if self.estimator is None else self.estimator
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        self.estimator_ = clone(base).fit(
+            X * (1 + self.masks_[1 * positive]), 1 * positive, **weights
+        )
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return furthest_from_boundary(self._under_both(X, decision_values))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[1 * (self.decision_function(X) > 0)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        leads = self._under_both(X, lambda fitted, x: fitted.predict_proba(x)[:, 1] - 0.5)
+        return 0.5 + np.outer(furthest_from_boundary(leads), [-1, 1])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `masks_`."""
+        check_is_fitted(self)
+        numbered = [f"x{i}" for i in range(self.n_features_in_)]
+        known = getattr(self, "feature_names_in_", numbered)
+        return np.array(known if input_features is None else input_features, object)
+
+    def _under_both(self, X: Any, classify: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False)
+        return np.stack([classify(self.estimator_, X * (1 + mask)) for mask in self.masks_])
+
+
+def _two_values(column: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+    values, index = np.unique(column_or_1d(column), return_inverse=True)
+    if len(values) != 2:
+        raise InputError(f"{name} must have two values, and has {len(values)}")
+    return values, index == 1
+
+
+def _tokens(documents: Any) -> list[list[str]]:
+    # A DataFrame would give its column names, and a string its letters.
+    if isinstance(documents, str) or getattr(documents, "ndim", 1) != 1:
+        raise InputError("X must be one sequence of documents, such as a column of a table")
+    return [tokenise(each) if isinstance(each, str) else list(each) for each in documents]

@@ -1,0 +1,114 @@
+"""What a result says, in plain sentences. The reasons for doubt come first."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lexjax.evaluation.baselines import baseline_of
+from lexjax.evaluation.pipeline import Assessment
+from lexjax.report.wording import baseline_phrase, figure, listed, p_value, setting
+
+_LEVEL = 0.05
+
+
+class Finding(NamedTuple):
+    text: str
+    caution: bool = False
+
+
+def findings(result: Assessment) -> list[Finding]:
+    ranked = sorted(
+        (
+            name
+            for name, system in result.systems.items()
+            if system["macro_f1"]["value"] is not None
+        ),
+        key=lambda name: -result.systems[name]["macro_f1"]["value"],
+    )
+    found = [
+        *_baselines(result),
+        *(Finding(flag, True) for flag in result.record["flags"]),
+        *_failures(result),
+        *(finding for best in ranked[:1] for finding in _the_best(result, best)),
+        *_permutations(result),
+        *_confounder(result),
+    ]
+    return sorted(found, key=lambda finding: not finding.caution)
+
+
+def _baselines(result: Assessment) -> Iterator[Finding]:
+    against = [each for each in result.comparisons if each["kind"] == "baseline"]
+    unbeaten = [each for each in against if each["leader"] != "first"]
+    for name, baseline in result.baselines.items():
+        unclear = [each for each in unbeaten if each["second"] == name]
+        behind = [each["first"] for each in unclear if (each["macro_f1"]["value"] or 0) <= 0]
+        ahead = [each["first"] for each in unclear if each["first"] not in behind]
+        for names, verb in (behind, "beat"), (ahead, "clearly beat"):
+            if names:
+                yield Finding(
+                    f"{listed(names)} {'do' if names[1:] else 'does'} not {verb} "
+                    f"{baseline_phrase(name)}, which scores a macro-F1 of "
+                    f"{figure(baseline['macro_f1'])}.",
+                    True,
+                )
+    doubted = {each["first"] for each in unbeaten}
+    if against and (clear := [name for name in result.systems if name not in doubted]):
+        yield Finding(f"{listed(clear)} clearly beat{'' if clear[1:] else 's'} every baseline.")
+
+
+def _failures(result: Assessment) -> Iterator[Finding]:
+    held_out = result.record["data"]["held_out"]
+    for name, system in result.systems.items():
+        if failures := system["failed_fits"]:
+            causes = " or ".join(sorted({failure["cause"] for failure in failures}))
+            yield Finding(f"{name}: {len(failures)} of its fits {causes}.", True)
+        if system["scored"] < held_out:
+            yield Finding(f"{name} scored only {system['scored']} of {held_out} subjects.", True)
+
+
+def _the_best(result: Assessment, name: str) -> Iterator[Finding]:
+    system = result.systems[name]
+    text = f"{name} scores a macro-F1 of {figure(system['macro_f1'])}"
+    if (count := len(result.systems)) > 1:
+        text += f". It is the highest of {count}, and picking the highest flatters it"
+    yield Finding(f"{text}.")
+    for covariate, within in system["auc_within"].items():
+        baseline = result.baselines.get(baseline_of(covariate))
+        if within["value"] is not None and baseline and (baseline["roc_auc"]["low"] or 0) > 0.5:
+            text = (
+                f"Within strata of {covariate}, {name} has an AUC of {figure(within)}, against "
+                f"{system['roc_auc']['value']:.2f} over everyone"
+            )
+            if (left := baseline["auc_within"][covariate]["value"] or 0) > 0.55:
+                text += f"; {covariate} itself still has {left:.2f} there"
+            yield Finding(f"{text}.")
+
+
+def _permutations(result: Assessment) -> Iterator[Finding]:
+    settings = result.record["settings"]
+    if not (count := settings["permutations"]):
+        return
+    within = f" within strata of {settings['permute_within']}" if settings["permute_within"] else ""
+    ps = {name: system["permutation_p"] for name, system in result.systems.items()}
+    for passed in True, False:
+        if names := [f"{n} (p = {p_value(p)})" for n, p in ps.items() if (p < _LEVEL) == passed]:
+            verdict = "better than chance" if passed else "not shown to be better than chance"
+            verb = "are" if names[1:] else "is"
+            text = f"Over {count} permutations{within}, {listed(names)} {verb} {verdict}."
+            yield Finding(text, not passed)
+
+
+def _confounder(result: Assessment) -> Iterator[Finding]:
+    for name, system in result.systems.items():
+        if cell := system["worst_cell"]:
+            yield Finding(
+                f"{name} is weakest on the {cell['subjects']} subjects who are {cell['label']} and "
+                f"{cell['confounder']}, with a recall of {figure(cell['recall'])}.",
+                cell["recall"]["value"] < 0.5,
+            )
+    for pair in result.comparisons:
+        if pair["kind"] == "mitigation":
+            how = setting(result.systems[pair["first"]]["settings"]["mitigation"])
+            yield Finding(
+                f"From {pair['second']} to {pair['first']}, the mitigation {how} changes macro-F1 "
+                f"by {figure(pair['macro_f1'], '+.2f')}."
+            )

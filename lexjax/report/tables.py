@@ -1,0 +1,64 @@
+"""The table of systems and baselines, for pandas, Markdown and LaTeX."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from lexjax.evaluation.pipeline import Assessment
+from lexjax.report.wording import HEADINGS, figure, p_value
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$!#]")
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}"}
+)
+
+
+def everyone(result: Assessment) -> Iterator[tuple[str, bool, dict[str, Any]]]:
+    """Each name, whether it is a baseline, and its summary."""
+    yield from ((name, False, summary) for name, summary in result.systems.items())
+    yield from ((name, True, summary) for name, summary in result.baselines.items())
+
+
+def frame(result: Assessment) -> pd.DataFrame:
+    ends = {"value": "", "low": "_low", "high": "_high"}
+    rows = [
+        {"system": name, "baseline": baseline, "scored": summary["scored"]}
+        | {metric + end: summary[metric][key] for metric in HEADINGS for key, end in ends.items()}
+        | {"permutation_p": summary["permutation_p"]}
+        for name, baseline, summary in everyone(result)
+    ]
+    table = pd.DataFrame(rows).set_index("system")
+    return table.astype(dict.fromkeys(table.columns[2:], float))
+
+
+def text_rows(result: Assessment) -> list[list[str]]:
+    """The headings, then a row for each system and baseline."""
+    tested = bool(result.record["settings"]["permutations"])
+    return [
+        ["system", "n", *HEADINGS.values(), *["p"] * tested],
+        *(
+            [
+                f"baseline: {name}" if baseline else name,
+                str(summary["scored"]),
+                *(figure(summary[metric]) for metric in HEADINGS),
+                *([p_value(summary["permutation_p"])] if tested else []),
+            ]
+            for name, baseline, summary in everyone(result)
+        ),
+    ]
+
+
+def markdown(rows: list[list[str]]) -> str:
+    head, *body = ([_MARKDOWN.sub(r"\\\g<0>", " ".join(c.split())) for c in row] for row in rows)
+    rule = [":--", *["--:"] * (len(head) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (head, rule, *body))
+
+
+def latex(rows: list[list[str]]) -> str:
+    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
+    return "\n".join([begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""])

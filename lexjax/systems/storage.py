@@ -1,0 +1,123 @@
+"""A model's two files. They hold arrays and JSON, and nothing that runs."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from lexjax import lexical, models
+from lexjax.cohort.cache import Cache, digest
+from lexjax.cohort.text import read_text
+from lexjax.errors import InputError
+from lexjax.files import atomic, replace_together
+from lexjax.formats import damaged, manifest_text, read_manifest
+from lexjax.systems.base import System
+from lexjax.systems.lineup import Entry, build_candidates
+from lexjax.systems.vote import Vote
+from lexjax.training import classifiers, conditioning, steps, vectors
+
+_MANIFEST, _ARRAYS = "model.json", "model.safetensors"
+# These names, and those of their fields, are part of the format.
+_PARTS: dict[str, Any] = {
+    "vectors": vectors.VectorFit,
+    "network": steps.NetworkFit,
+    "conditioner": conditioning.Conditioner,
+    "scaler": models.Scaler,
+    "lexicons": lexical.Lexicons,
+    "bag": lexical.Bag,
+    "linear": models.Linear,
+    "radial basis": models.RadialBasis,
+    "two layers": models.TwoLayers,
+    "tree": models.DecisionTree,
+    "training set": classifiers.TrainingSet,
+    "mapping": dict,
+}
+_NAMES = {kind: name for name, kind in _PARTS.items()}
+
+Members = dict[str, System | Vote]
+
+
+def write_model(folder: Path, systems: Members, fits: Mapping[str, Any], record: Any) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    described = {}
+    for index, (name, system) in enumerate(systems.items()):
+        values = {key: getattr(system, key) for key in system.names()}
+        described[name] = {
+            "settings": system.describe(),
+            "own": isinstance(system, System) and system.own,
+            "files": {key: read_text(v) for key, v in values.items() if isinstance(v, Path)},
+            "fit": _encode(fits.get(name), str(index), arrays),
+        }
+    content, body = {"systems": described, "record": record}, save(arrays)
+    manifest = manifest_text(content | {"checksums": _checksums(content, body)})
+    replace_together(folder, {_MANIFEST: manifest, _ARRAYS: body})
+
+
+def read_model(folder: Path, own: Mapping[str, Entry]) -> tuple[Members, dict[str, Any], Any]:
+    content = read_manifest(folder / _MANIFEST, "a saved model")
+    body = (folder / _ARRAYS).read_bytes() if (folder / _ARRAYS).is_file() else b""
+    expected = content.pop("checksums", None)
+    for name, found in _checksums(content, body).items():
+        if not isinstance(expected, dict) or expected.get(name) != found:
+            raise damaged(folder / name)
+    arrays, described = load(body), content["systems"]
+    systems = {name: _rebuild(name, entry, own) for name, entry in described.items()}
+    fits = {name: _decode(e["fit"], arrays) for name, e in described.items() if e["fit"]}
+    return systems, fits, content["record"]
+
+
+def _checksums(content: Any, body: bytes) -> dict[str, str]:
+    return {_MANIFEST: digest(content), _ARRAYS: hashlib.sha256(body).hexdigest()}
+
+
+def _rebuild(name: str, entry: dict[str, Any], own: Mapping[str, Entry]) -> System | Vote:
+    settings = entry["settings"] | {key: _as_file(text) for key, text in entry["files"].items()}
+    if not entry["own"]:
+        return build_candidates(name, settings, {})[0]
+    if name not in own:
+        raise InputError(
+            f"{name} is a system of your own, and a file holds no code; in Python, call "
+            f"load_model(folder, systems={{{name!r}: ...}}) with what you gave to train"
+        )
+    # The stored settings say which of a list was chosen, and how the mitigation was settled.
+    plain = {key: value for key, value in settings.items() if not isinstance(value, dict)}
+    for candidate in build_candidates(name, own[name], plain):
+        theirs = candidate.describe()
+        if all(theirs.get(key) == value for key, value in settings.items() if key not in plain):
+            return candidate
+    raise InputError(f"{name} was trained with other objects: {entry['settings']}")
+
+
+def _as_file(text: str) -> Path:
+    """A dictionary or configuration that the model carries, where a system can read it."""
+    path = Cache.at().path("files", text, suffix=".txt")
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return path
+
+
+def _encode(tree: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """The tree as JSON, with words in place and other arrays by their name in `arrays`."""
+    if tree is None:
+        return None
+    if isinstance(tree, np.ndarray | np.generic):
+        if tree.dtype.kind == "U":
+            return {"words": tree.tolist()}
+        arrays[path] = np.array(tree, order="C")
+        return {"array": path}
+    if type(tree) not in _NAMES:
+        raise InputError(f"cannot save a {type(tree).__name__}; a fit may hold arrays and dicts")
+    fields = tree if isinstance(tree, dict) else tree._asdict()
+    encoded = {key: _encode(value, f"{path}/{key}", arrays) for key, value in fields.items()}
+    return {"part": _NAMES[type(tree)], "fields": encoded}
+
+
+def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    if node is None:
+        return None
+    if "part" in node:
+        return _PARTS[node["part"]](**{k: _decode(v, arrays) for k, v in node["fields"].items()})
+    return arrays[node["array"]] if "array" in node else np.array(node["words"], str)

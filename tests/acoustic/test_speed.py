@@ -1,0 +1,20 @@
+import jax
+import numpy as np
+import pytest
+
+from lexjax.acoustic.speed import at_random_speeds, change_speed
+
+
+@pytest.mark.parametrize("speed", [0.87, 1, 1.15])
+@pytest.mark.parametrize("hertz", [200, 4000])
+def test_a_tone_moves_in_pitch_and_keeps_its_level(speed, hertz):
+    phase = 2 * np.pi * hertz / 16_000 * np.arange(4000)
+    found = change_speed(np.sin(phase).astype(np.float32), np.float32(speed))
+    np.testing.assert_allclose(found, np.sin(speed * phase), atol=0.01)
+
+
+def test_each_window_gets_a_speed_of_its_own_within_the_bound():
+    tone = np.sin(2 * np.pi * np.arange(4000, dtype=np.float32) / 4)
+    played = at_random_speeds(np.tile(tone[:, None], (64, 1, 1)), jax.random.key(0), 0.15)
+    speeds = np.abs(np.fft.rfft(played[..., 0])).argmax(axis=1) / 1000
+    assert 1 / 1.151 < speeds.min() < 0.9 < 1.1 < speeds.max() < 1.151

@@ -1,0 +1,258 @@
+"""Small simulated trees in each corpus's documented layout, with its known faults."""
+
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import lexjax
+from tests.helpers import chat
+
+cli = pytest.importorskip("lexjax.cli")
+
+# The interviewer is always louder than this, and the participant always quieter.
+LOUD = 0.5
+
+
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="")
+
+
+def record(path, seconds, interviewer=(), rate=16_000):
+    samples = np.random.default_rng(list(path.name.encode())).uniform(-0.2, 0.2, seconds * rate)
+    for start, end in interviewer:
+        samples[round(start * rate) + 40 : round(end * rate) - 40] += 0.75
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, format="WAV")
+    put(path.with_name(f"._{path.name}"), "a resource fork")
+
+
+@pytest.fixture
+def take_through(tmp_path, capsys):
+    """Import, check and evaluate. It gives the subjects by id, what import said, and the result."""
+
+    def take_through(corpus, positive, systems, *flags):
+        table, download = tmp_path / "study/cohort.csv", tmp_path / "download"
+        before = set(download.rglob("*"))
+        cli.main(["import", corpus, str(download), "--out", str(table), *map(str, flags)])
+        said = capsys.readouterr().out
+        assert set(download.rglob("*")) == before
+        assert table.with_name("cohort.repairs.txt").read_text() in said
+        cli.main(["check", str(table)])
+        cli.main(
+            [
+                "evaluate",
+                str(table),
+                "--positive",
+                positive,
+                "--out",
+                str(tmp_path / "out"),
+                "--systems",
+                *systems.split(),
+            ]
+        )
+        subjects = {s.id: s for s in lexjax.load_cohort(table).subjects}
+        for subject in subjects.values():
+            assert "secret" not in subject.tokens
+            assert all(np.abs(span).max() < LOUD for span in subject.spans())
+        return subjects, said, json.loads((tmp_path / "out/results.json").read_text())
+
+    return take_through
+
+
+def times(subject):
+    return np.round([span for each in subject.recordings for span in each.times], 3).tolist()
+
+
+@pytest.fixture
+def daic_woz(tmp_path):
+    root = tmp_path / "download/deep/DAIC"
+    for id in 300, 301, 318, 373, 409, 451, 400, 401, 402:
+        turns = [
+            "0.0\t0.2\tParticipant\t<sync>",
+            *["0.2\t1.1\tEllie\tsecret question"] * (id != 451),
+            '1.0\t1.5\tParticipant\tpeople <peop> say "<clears throat> [laughter]',
+            "1.5\t2.0\tParticipant\tscrubbed_entry",
+            "",
+            "2.0\t2.5\tParticipant\ti'm fine",
+            *["351\t353\tParticipant\tbefore", "400\t401\tParticipant\tsecret"] * (id == 373),
+        ]
+        put(
+            root / f"{id}_P/{id}_TRANSCRIPT.csv",
+            "\r\n".join(["start_time\tstop_time\tspeaker\tvalue", *turns]),
+        )
+        shift, rate = 34.319917 * (id == 318), 4000 if id == 373 else 16_000
+        loud = [(0.2 + shift, 1.1 + shift)] * (id != 451) + [(352.02, 428)] * (id == 373)
+        record(root / f"{id}_P/{id}_audio.WAV", {318: 38, 373: 430}.get(id, 3), loud, rate)
+    with zipfile.ZipFile(root / "301_P.zip", "w") as archive:
+        for path in (root / "301_P").iterdir():
+            archive.write(path, path.name)
+        archive.writestr("301_COVAREP.csv", "not needed")
+    shutil.rmtree(root / "301_P")
+    put(root / "302_P.zip", "PK half a download")
+    put(root / "__MACOSX/303_P/303_TRANSCRIPT.csv", "junk")
+    header = "Participant_ID,PHQ8_Binary,PHQ8_Score,Gender,PHQ8_Sleep\n"
+    put(
+        root / "train_split_Depression_AVEC2017.csv",
+        header + "300,0,2,1,\n301,0,9,0,1\n302,1,20,0,1\n318,1,15,1,1\n409,0,10,0,1\n",
+    )
+    put(root / "dev_split_Depression_AVEC2017.csv", header + "373,1,11,1,2\n451,0,4,0,0\n")
+    put(root / "test_split_Depression_AVEC2017.csv", "participant_ID,Gender\n400,0\n401,1\n402,1\n")
+    put(
+        root / "full_test_split.csv",
+        "Participant_ID,PHQ_Binary,PHQ_Score,Gender\n400,1,12,0\n401,0,1,1\n",
+    )
+    return root
+
+
+def test_daic_woz(daic_woz, take_through, tmp_path):
+    subjects, said, result = take_through(
+        "daic-woz", "depressed", "svm bow --baselines interviewer"
+    )
+    assert " ".join(subjects["300"].tokens) == "people say <non-speech> <non-speech> i am fine"
+    assert times(subjects["300"]) == times(subjects["301"]) == [[1.1, 1.5], [2, 2.5]]
+    assert times(subjects["318"]) == [[35.42, 35.82], [36.32, 36.82]]
+    assert times(subjects["373"]) == [[1.1, 1.5], [2, 2.5], [351, 352]]
+    assert times(subjects["451"]) == [[1, 1.5], [2, 2.5]]
+    found = {
+        id: (s.label, s.split) for id, s in subjects.items() if id in ("301", "400", "402", "409")
+    }
+    assert found == {
+        "301": ("control", "train"),
+        "400": ("depressed", "test"),
+        "402": (None, "test"),
+        "409": ("depressed", "train"),
+    }
+    for part in "labels: 409", "offsets: 318", "interruptions: 373", "302_P.zip is incomplete":
+        assert part in said
+    assert len(list((tmp_path / "study/cohort-unpacked").iterdir())) == 2
+    assert (result["settings"]["protocol"], result["systems"]["svm"]["scored"]) == ("dev", 2)
+    assert "gender" in result["baselines"]
+
+
+def test_repairs_can_be_left_and_nothing_is_overwritten_or_put_in_the_corpus(daic_woz, tmp_path):
+    table = tmp_path / "cohort.csv"
+    said = lexjax.import_corpus("daic-woz", tmp_path, table, skip_repairs=["labels"])
+    assert "labels left unrepaired: 409" in said
+    assert set(pd.read_csv(table).query("subject == 409").label) == {"control"}
+    with pytest.raises(lexjax.InputError, match="--overwrite"):
+        lexjax.import_corpus("daic-woz", tmp_path, table)
+    with pytest.raises(lexjax.InputError, match="nothing into the corpus"):
+        lexjax.import_corpus("daic-woz", tmp_path, daic_woz / "cohort.csv")
+    with pytest.raises(lexjax.InputError, match="found no adress"):
+        lexjax.import_corpus("adress", tmp_path, tmp_path / "other.csv")
+
+
+def test_e_daic(take_through, tmp_path):
+    root = tmp_path / "download"
+    for id in range(600, 606):
+        turns = '0.5,1.0,"one, two",0.9\n2.5,9.0, five,0.9\n1.5,2.0,three,0.9\n0.0,2.4,four,0.9\n'
+        put(
+            root / f"data/{id}_P/{id}_Transcript.csv",
+            f"Start_Time,End_Time,Text,Confidence\n{turns}",
+        )
+        record(root / f"data/{id}_P/{id}_AUDIO.wav", 3, [(0, 0.5), (1, 1.5)])
+    header = "Participant_ID,Gender,PHQ_Binary,PHQ_Score,PCL-C (PTSD),PTSD Severity\n"
+    put(
+        root / "labels/train_split.csv",
+        header
+        + "600,male,0,14,1,50\n601,female,1,20,0,20\n602,male,0,0,1,60\n603,female,0,3,0,17\n",
+    )
+    put(root / "labels/dev_split.csv", header + "604,male,1,10,0,20\n605,male,0,9,0,20\n")
+    subjects, said, result = take_through("e-daic", "depressed", "svm")
+    assert " ".join(subjects["600"].tokens) == "one two three four five"
+    assert times(subjects["600"]) == [[0.5, 1], [1.5, 2], [2.5, 3]]
+    assert (subjects["600"].label, subjects["600"].covariates["ptsd"]) == ("depressed", ("1",))
+    assert all(part in said for part in ("labels: 600", "order: 600", "spans: 600"))
+    assert result["systems"]["svm"]["scored"] == 2
+
+
+def test_adress(take_through, tmp_path):
+    root = tmp_path / "download/ADReSS-IS2020-data"
+    places = {
+        "S001": "train/{}/cc",
+        "S002": "train/{}/cc",
+        "S080": "train/{}/cd",
+        "S081": "train/{}/cd",
+        "S160": "test/{}",
+        "S161": "test/{}",
+    }
+    for id, place in places.items():
+        lines = (
+            "*INV:\tsecret . \x150_1000\x15",
+            "*PAR:\t&uh the [/] the jar . \x15900_1500\x15",
+            "*PAR:\tokay . [+ exc]",
+        )
+        put(
+            root / place.format("transcription") / f"{id}.cha",
+            chat(*lines, "*PAR:\tdone . \x151600_2400\x15"),
+        )
+        record(root / place.format("Full_wave_enhanced_audio") / f"{id}.wav", 2, [(0, 1)], 44_100)
+        record(root / place.format("Normalised_audio-chunks") / f"{id}.wav", 1, [(0, 1)])
+    put(
+        root / "train/cc_meta_data.txt",
+        "ID   ; age; gender ; mmse\nS001 ; 74 ;  male  ; NA\nS002 ; 62 ; female ; 30\n",
+    )
+    put(
+        root / "train/cd_meta_data.txt",
+        "ID   ; age; gender ; mmse\nS080 ; 55 ;  male  ; 19\nS081 ; 69 ; female ; 11\n",
+    )
+    put(
+        tmp_path / "labels.txt",
+        "ID   ; age; gender ;Label ; mmse\nS160 ;63 ;female ;0 ;28\nS161 ;55 ;male ;1 ;20\n",
+    )
+    subjects, _, result = take_through(
+        "adress", "dementia", "svm bow --baselines interviewer", "--labels", tmp_path / "labels.txt"
+    )
+    assert " ".join(subjects["S001"].tokens) == "uh the the jar okay done"
+    assert times(subjects["S001"]) == [[1, 1.5], [1.6, 2]]
+    assert [s.label for s in subjects.values()] == ["control"] * 2 + ["dementia"] * 2 + [
+        "control",
+        "dementia",
+    ]
+    assert [subjects[id].covariates["mmse"] for id in ("S001", "S161")] == [(), ("20",)]
+    assert result["settings"]["protocol"] == "test"
+    assert {"interviewer-words", "interviewer-audio", "age"} <= result["baselines"].keys()
+
+
+@pytest.mark.parametrize("task", ["reading", "interview"])
+def test_androids(take_through, tmp_path, task):
+    root = tmp_path / "download/Androids-Corpus"
+    groups = {
+        "HC": [f"0{n}_CF5{n}_x" for n in range(1, 6)],
+        "PT": [f"0{n}_PM4{n}_2" for n in range(1, 6)],
+    }
+    for group, stems in groups.items():
+        for stem in stems:
+            record(root / f"Reading-Task/audio/{group}/{stem}.wav", 1, rate=44_100)
+            record(
+                root / f"Interview-Task/audio/{group}/{stem}.wav", 2, [(0, 0.5), (1, 1.5)], 44_100
+            )
+    rows = [
+        f"{stem},0.5,1.0{',1.5,2.0' * ('C' in stem)},,"
+        for stems in groups.values()
+        for stem in stems
+    ]
+    put(root / "interview_timedata.csv", "\n".join(rows))
+    quoted = [[f"'{stem}'" for stem in stems] for stems in groups.values()]
+    folds = [",".join([*stems, "", "", *stems[::-1]]) for stems in quoted]
+    put(
+        root / "fold-lists.csv",
+        "\n".join(["Read,,,,,,,Interview", "fold1,fold2,fold3,fold4,fold5,,,fold1", *folds]),
+    )
+    subjects, _, result = take_through("androids", "depressed", "svm", "--task", task)
+    control, patient = subjects["01_C"], subjects["01_P"]
+    assert (control.label, patient.label) == ("control", "depressed")
+    assert [control.covariates[name] for name in ("age", "gender", "education")] == [
+        ("51",),
+        ("F",),
+        (),
+    ]
+    expected = {"reading": ("1", [[0, 1]]), "interview": ("5", [[0.5, 1], [1.5, 2]])}
+    assert (control.fold, times(control)) == expected[task]
+    assert (result["settings"]["folds"], result["systems"]["svm"]["scored"]) == (5, 10)

@@ -1,0 +1,95 @@
+import html
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+import lexjax
+from lexjax.cohort.simulate import simulate_words
+
+NASTY = "<script>alert(1)</script>", "=1+1", "a_b%"
+
+
+@pytest.fixture
+def result(text_cohort, rng):
+    ids = [*NASTY, "'q", "007", "NA", "nan", 'a,"b"', *(f"s{i}" for i in range(22))]
+    texts = [" ".join(simulate_words(rng, 60, 2 - 4 * (i % 2))) for i in range(30)]
+    texts = [
+        f"{'ottoline ' * (i < 4)}{'quince ' * (i < 5)}[sighs] {t}" for i, t in enumerate(texts)
+    ]
+    cohort = text_cohort(
+        subject=ids,
+        label=NASTY[:2],
+        positive=NASTY[0],
+        text=texts,
+        sex=[NASTY[2], NASTY[2], "-x", "-x"],
+    )
+    table = pd.DataFrame(rng.normal(size=(29, 3)), index=ids[1:], columns=NASTY)
+    systems = {NASTY[0]: {"kind": "la-a", "k": [20, 30]}}
+    systems[NASTY[2]] = {"features": table, "mitigation": "wasserstein"}
+    return lexjax.evaluate(cohort, systems, confounder="sex", seeds=2)
+
+
+def test_a_result_reads_back_unchanged(result, tmp_path):
+    result.save(tmp_path / "a")
+    again = lexjax.load_result(tmp_path / "a")
+    for name in "predictions", "baseline_predictions":
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(result, name), check_exact=True)
+    for name in "systems", "baselines", "comparisons", "record":
+        assert getattr(again, name) == getattr(result, name)
+    assert again.to_html() == (tmp_path / "a/report.html").read_text(encoding="utf-8")
+    assert ",=1+1" not in (tmp_path / "a/predictions.csv").read_text()
+
+    lines = (tmp_path / "a/predictions.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "a/predictions.csv").write_text("".join(lines[:-1]))
+    with pytest.raises(lexjax.InputError, match=r"predictions\.csv is damaged"):
+        lexjax.load_result(tmp_path / "a")
+    (tmp_path / "a/results.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(lexjax.InputError, match="newer format"):
+        lexjax.load_result(tmp_path / "a")
+
+
+def test_text_stays_text_and_rare_words_stay_out(result):
+    page = result.to_html()
+    assert "<script" not in page + result._repr_html_()
+    assert all(html.escape(word) in page for word in (*NASTY, "<non-speech>", "quince"))
+    assert "ottoline" not in page + json.dumps(result.record)
+    assert r"| a\_b% | 29 |" in result.to_markdown()
+    assert r"| \<script\>alert(1)\</script\> |" in result.to_markdown()
+    assert r"a\_b\% & 29 &" in result.to_latex()
+    assert r"\textless{}script\textgreater{}" in result.to_latex()
+    frame = result.to_frame()
+    assert frame.loc["a_b%", "roc_auc_low"] == result.systems["a_b%"]["roc_auc"]["low"]
+    assert frame.index[frame.baseline].tolist() == ["majority", "amount", "sex"]
+
+
+def test_two_results_compare_as_two_systems_of_one_do(result, text_cohort):
+    (inside,) = [each for each in result.comparisons if each["kind"] == "systems"]
+    (across,) = lexjax.compare(result, result, (NASTY[0], NASTY[2]))
+    assert (across["subjects"], across["leader"]) == (29, "first")
+    assert across["macro_f1"] == pytest.approx(inside["macro_f1"])
+    assert [pair["macro_f1"]["value"] for pair in lexjax.compare(result, result)] == [0, 0]
+    other = lexjax.evaluate(text_cohort(label=["control", "case"]), "la-a", k=20, baselines=False)
+    with pytest.raises(lexjax.InputError, match="positive in one result and negative"):
+        lexjax.compare(result, other)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_page_loads_offline_with_no_error_and_fits_a_phone(result, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    result.save(tmp_path)
+    address, events = (tmp_path / "report.html").as_uri(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        for event in "console", "pageerror", "dialog", "request":
+            page.on(event, lambda each: events.append(getattr(each, "url", each)))
+        page.goto(address)
+        assert page.inner_text("h1") == f"{NASTY[0]} against {NASTY[1]}"
+        assert page.locator("h2").first.inner_text() == "Findings"
+        assert page.locator("polyline").count() == 2 * 4
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        browser.close()
+    assert events == [address]

@@ -1,0 +1,91 @@
+"""The manual's examples and the notebook, on a simulated cohort and with brief training."""
+
+import re
+import shlex
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from nbclient import NotebookClient
+
+import lexjax
+from lexjax.training import trainers
+from tests.cohort.test_corpora import daic_woz  # noqa: F401
+
+cli = pytest.importorskip("lexjax.cli")
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    text = page.read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(sh|python|toml)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    # The README's two installing commands are what the CI script runs.
+    return [(language, code) for language, code in blocks if "pip install" not in code]
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, seed in ("cohort", 0), ("new-cohort", 1):
+        table = pd.read_csv(
+            lexjax.simulate_cohort(name, subjects=24, prevalence=0.5, seconds=1.5, seed=seed)
+        )
+        table[["audio", "transcript"]] = f"{name}/" + table[["audio", "transcript"]]
+        table = table.replace({"case": "patient"}).assign(
+            age=range(50, 74), sex=np.resize(["f", "m"], 24), site=np.resize(["a", "b", "c"], 24)
+        )
+        table.to_csv(f"{name}.csv", index=False)
+    clinic = table.rename(columns={"subject": "ID", "audio": "Recording"}).assign(
+        task="reading", phq9=range(24), diagnosis=np.resize(["AD", "none", "MCI"], 24)
+    )
+    clinic.to_excel("clinic.xlsx", index=False)
+    monkeypatch.setattr(trainers, "FEWEST_STEPS", 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)  # the devices that the tests have opened
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem
+)
+def test_the_examples_run(page, study, request):
+    names = {"__name__": "__main__"}
+    for language, code in examples(page):
+        if "lexjax import" in code:
+            request.getfixturevalue("daic_woz").rename("downloads")
+        if language == "python":
+            exec(code, names)
+        elif language == "toml":
+            Path("run.toml").write_text(code)
+        commands = re.findall(r"^(?:# )?lexjax (.*)", code, re.MULTILINE)
+        assert commands or language == "python"
+        for command in map(shlex.split, commands):
+            cli.main(command)
+            assert "--out" not in command or Path(command[command.index("--out") + 1]).exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_notebook_runs_from_install_to_the_users_own_table(text_cohort, tmp_path):
+    text_cohort(label=["patient", "control"], positive="patient")
+    notebook = nbformat.read(ROOT / "experiments/colab.ipynb", as_version=4)
+    last = notebook.cells[-1]
+    last.source = last.source.replace('TABLE = ""', 'TABLE = "cohort.csv"')
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+    assert "Findings" in last.outputs[-1].data["text/html"]
+    assert (
+        lexjax.load_result(tmp_path / "simulated-result").systems["la-ac"]["roc_auc"]["low"] > 0.5
+    )
+    assert (tmp_path / "my-result/report.html").exists()
