@@ -41,7 +41,8 @@ n_jobs = {cores}
 def _run(command: list, folder: Path, cold: bool) -> str:
     if cold:
         shutil.rmtree(folder / "kept", ignore_errors=True)
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+    done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+    return done.stdout + done.stderr
 
 
 def ours(folder: Path, table: Path, positive: str, cold: bool) -> Job:
@@ -66,7 +67,7 @@ def theirs(folder: Path, table: Path, python: str, cold: bool) -> Job:
 
 
 def _printed_recall(printed: str) -> float:
-    return float(re.findall(r"UAR: (\d*\.\d+)", printed)[-1])
+    return float(re.findall(r"KFOLD: 5 folds: mean (\d*\.\d+)", printed)[-1])
 
 
 def _similar_recall(ours: np.ndarray, theirs: np.ndarray) -> str:

@@ -19,7 +19,7 @@ from lexjax.systems import KINDS
 from lexjax.training import Role
 
 SUBJECTS, FRESH, WORDS, PREVALENCE = 100, 2000, 60, 0.4
-EFFECT = 0.75
+EFFECT = 1.15
 SYSTEM: dict[str, Any] = {"kind": "la-ac", "k": 30}
 CHOICES = {"k": [10, 30], "C": [0.001, 0.1, 10]}
 

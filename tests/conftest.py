@@ -1,5 +1,6 @@
 import csv
 import os
+import tempfile
 from pathlib import Path
 
 import jax
@@ -10,6 +11,16 @@ import lexjax
 from lexjax.cohort.simulate import simulate_words
 
 jax.config.update("jax_num_cpu_devices", 4)
+
+
+def pytest_configure(config):
+    """The tests spend more on compiling than on computing, so compile plainly, and only once."""
+    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,7 +27,11 @@ def test_the_lexical_transformer_equals_the_function_and_fits_in_a_search(rng):
     assert list(found)[-4:] == ["rho(worried)", "p(worried)", "rho(well)", "p(well)"]
     assert {"tired", "friends"} <= set(found)
 
-    steps = [("la", lexjax.LexicalAvailability()), ("model", LogisticRegression())]
+    steps = [
+        ("la", lexjax.LexicalAvailability()),
+        ("scale", StandardScaler()),
+        ("model", LogisticRegression()),
+    ]
     search = GridSearchCV(Pipeline(steps), {"la__k": [20, 30]}, cv=2).fit(texts, LABELS)
     assert search.best_score_ > 0.8
 

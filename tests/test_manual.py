@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import lexjax
-from lexjax.training import trainers
+from lexjax.training import schedules, trainers
 from tests.cohort.test_corpora import daic_woz  # noqa: F401
 
 cli = pytest.importorskip("lexjax.cli")
@@ -44,6 +44,7 @@ def study(tmp_path, monkeypatch):
     )
     clinic.to_excel("clinic.xlsx", index=False)
     monkeypatch.setattr(trainers, "FEWEST_STEPS", 2)
+    monkeypatch.setattr(schedules.Epochs, "budget", lambda *_: 2)
     monkeypatch.setattr("joblib.cpu_count", lambda: 4)  # the devices that the tests have opened
 
 
@@ -81,6 +82,8 @@ def test_every_link_leads_somewhere(page):
 def test_the_notebook_runs_from_install_to_the_users_own_table(text_cohort, tmp_path):
     text_cohort(label=["patient", "control"], positive="patient")
     notebook = nbformat.read(ROOT / "experiments/colab.ipynb", as_version=4)
+    for cell in notebook.cells:
+        cell.source = re.sub(r'"(steps|epochs)": \d+', r'"\1": 2', cell.source)
     last = notebook.cells[-1]
     last.source = last.source.replace('TABLE = ""', 'TABLE = "cohort.csv"')
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()

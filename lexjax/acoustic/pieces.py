@@ -43,7 +43,8 @@ def filter_in_pieces(
     signal = np.asarray(signal, jax.dtypes.canonicalize_dtype(float))
     if signal.ndim == 0:
         raise InputError(_NOT_A_SIGNAL)
-    filtered = np.empty_like(signal)
+    filtered, wide = np.empty_like(signal), signal.dtype == np.float64
+    device = jax.config.values["jax_default_device"]
 
     def fill(index: tuple[int, ...], start: int, size: int) -> None:
         row, low, high = signal[index], start - margin, start + size + margin
@@ -52,7 +53,8 @@ def filter_in_pieces(
             raise InputError(_NOT_A_SIGNAL)
         if len(piece) < high - low:
             piece = np.pad(piece, (max(-low, 0), max(high - len(row), 0)))
-        filtered[index][start : start + size] = np.asarray(kernel(piece))[: len(row) - start]
+        with jax.enable_x64(wide), jax.default_device(device):  # a thread does not inherit them
+            filtered[index][start : start + size] = np.asarray(kernel(piece))[: len(row) - start]
 
     pieces = itertools.product(np.ndindex(signal.shape[:-1]), _pieces(signal.shape[-1], block))
     # While one piece is filtered, the next is copied in or out.

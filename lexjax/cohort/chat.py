@@ -73,7 +73,7 @@ def spoken_words(tier: str) -> str:
     words: list[str] = []
     groups: list[int] = []  # where each open <group> starts
     last = 0  # where the latest word or group starts
-    for item in _ITEM.findall(_BULLET.sub(" ", tier)):
+    for item in _ITEM.findall(_BULLET.sub(" ", tier).replace("-&=", " &=")):
         if item == "<":
             groups.append(len(words))
         elif item == ">":

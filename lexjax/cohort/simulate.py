@@ -11,7 +11,8 @@ from scipy import signal
 from lexjax.acoustic.pieces import SAMPLE_RATE
 
 _VOWELS = np.array([[730, 1090, 2440], [530, 1840, 2480], [270, 2290, 3010], [570, 840, 2410]])
-_BANDWIDTHS = np.array([80, 100, 140])
+_UPPER_FORMANTS = np.array([3500, 4500, 5500, 6500])  # of a uniform tube, whatever the vowel
+_BANDWIDTHS = np.array([80, 100, 140, 250, 350, 450, 550])
 _COMMON = """i the and a to it was of that in my so but we you with have on for just like know
     think at they when then about really day time home work week people things go get went
     little lot well some been out there because maybe year house morning night"""
@@ -67,7 +68,7 @@ def simulate_cohort(
 def simulate_voice(
     rng: np.random.Generator, seconds: float, severity: float, decline: bool = False
 ) -> np.ndarray:
-    """Vowels between short pauses: glottal pulses and breath, through three resonances."""
+    """Vowels between short pauses: glottal pulses and breath, through seven resonances."""
     pitch, tract = rng.uniform(95, 230), rng.uniform(0.9, 1.15)
     jitter = 0.012 * np.exp(0.7 * severity)
     breath = 0.03 * np.exp(0.8 * severity + 0.4 * decline)
@@ -81,7 +82,8 @@ def simulate_voice(
         source = rng.normal(scale=breath, size=samples)
         source[closures[closures < samples]] -= 1
         vowel = signal.lfilter([1], [1, -damping], source)
-        for formant, bandwidth in zip(tract * next(script), _BANDWIDTHS, strict=True):
+        formants = tract * np.r_[next(script), _UPPER_FORMANTS]
+        for formant, bandwidth in zip(formants, _BANDWIDTHS, strict=True):
             pole = np.exp(np.pi * (2j * formant - bandwidth) / SAMPLE_RATE)
             vowel = signal.lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], vowel)
         vowel -= vowel.mean()

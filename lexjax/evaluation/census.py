@@ -95,7 +95,7 @@ def _flags(
         if name == "bandwidth" and len(only) == 1 < len(classes):
             yield (
                 f"Audio of narrow bandwidth, such as 8 kHz, is found only in the class {only[0]} "
-                f"({narrow.sum()} subjects). That alone can give the label away; resample all to "
+                f"(n = {narrow.sum()}). That alone can give the label away; resample all to "
                 "the lowest rate."
             )
         elif test := differing.get(name):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lexjax.evaluation.metrics import intervals, resample
+from lexjax.evaluation.plan import Plan
 
 _MOST_FOR_ALL_PAIRS = 12
 
@@ -18,6 +19,7 @@ class Pairs:
 
     labels: np.ndarray
     scores: Mapping[Any, np.ndarray]
+    crossed: bool = False  # whether any come from cross-validation
     _draws: dict[Hashable, np.ndarray] = dataclasses.field(default_factory=dict)
 
     def difference(self, first: Hashable, second: Hashable) -> dict[str, Any]:
@@ -30,7 +32,7 @@ class Pairs:
     def _resample(self, name: Hashable, among: np.ndarray, rival: bool) -> np.ndarray:
         if (key := (name, among.tobytes(), rival)) not in self._draws:
             self._draws[key] = resample(
-                self.labels[among], self.scores[name][:, among], rival=rival
+                self.labels[among], self.scores[name][:, among], crossed=self.crossed, rival=rival
             )
         return self._draws[key]
 
@@ -44,13 +46,14 @@ def _leader(difference: Mapping[str, Any]) -> str | None:
 
 
 def compare_all(
-    labels: np.ndarray,
+    plan: Plan,
     systems: Mapping[str, np.ndarray],
     baselines: Mapping[str, np.ndarray],
     settings: Mapping[str, Mapping[str, Any]],
 ) -> list[dict[str, Any]]:
     """Each system against each baseline, against its unmitigated twin, and against the rest."""
-    pairs = Pairs(labels, {**systems, **{("baseline", n): s for n, s in baselines.items()}})
+    scores = {**systems, **{("baseline", name): each for name, each in baselines.items()}}
+    pairs = Pairs(plan.cohort.labels[plan.held_out], scores, plan.crossed)
     wanted = [("baseline", first, second) for first in systems for second in baselines]
     for first, second in itertools.combinations(systems, 2):
         if _mitigates(settings[second], settings[first]):

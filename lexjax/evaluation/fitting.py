@@ -73,7 +73,7 @@ def unscorable(name: str, ready: Ready, cohort: Cohort) -> Iterator[str]:
     """Notices of those who have input, and too little of it."""
     system = ready.system
     for subject in cohort.select(system.has_input(cohort) & ~ready.prepared.usable).subjects:
-        yield f"{subject.place}: too little {system.needs} for {name}, so no prediction"
+        yield f"{subject.place}: no usable {system.needs} for {name}, so no prediction"
 
 
 @dataclasses.dataclass(frozen=True)

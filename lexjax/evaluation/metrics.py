@@ -17,6 +17,9 @@ METRICS = (
     "roc_auc",
 )
 RESAMPLES = 2000
+# In cross-validation two subjects each train the model that scores the other, so their errors are
+# correlated. That can double a score's variance, and each subject then counts as half of one.
+_CROSSED_VARIANCE = 2
 
 # Half a subject of each kind, right and wrong in each class, joins every resample.
 _PRIOR_LABELS = np.array([True, True, False, False])
@@ -80,14 +83,17 @@ def _wins(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.nda
 
 
 @functools.lru_cache(maxsize=16)
-def _weights(n: int) -> np.ndarray:
+def _weights(n: int, crossed: bool) -> np.ndarray:
     """(1 + RESAMPLES, n + 4): the subjects as they are, then a Bayesian bootstrap."""
-    shape = np.r_[np.ones(n), [0.5] * 4][:, None]
-    drawn = np.random.default_rng(0).gamma(shape, size=(n + 4, RESAMPLES))
-    return np.hstack([np.floor(shape), drawn]).T
+    scale = _CROSSED_VARIANCE if crossed else 1
+    shape = np.r_[np.ones(n) / scale, [0.5] * 4][:, None]
+    drawn = np.random.default_rng(0).gamma(shape, scale, (n + 4, RESAMPLES))
+    return np.c_[np.arange(n + 4) < n, drawn].T
 
 
-def resample(labels: np.ndarray, scores: np.ndarray, *, rival: bool = False) -> np.ndarray:
+def resample(
+    labels: np.ndarray, scores: np.ndarray, *, crossed: bool, rival: bool = False
+) -> np.ndarray:
     """(len(METRICS), 1 + RESAMPLES): each metric's mean over seeds, then the same in each resample.
 
     One resample serves all seeds, so seeds never count as more subjects. Jeffreys' prior keeps
@@ -97,9 +103,10 @@ def resample(labels: np.ndarray, scores: np.ndarray, *, rival: bool = False) -> 
     Args:
         labels: (n,) booleans.
         scores: (seeds, n) held-out scores, NaN where there is none.
+        crossed: whether they come from cross-validation.
         rival: for the second side of a difference, which disagrees about the prior's subjects.
     """
-    weights, everyone = _weights(len(labels)), np.r_[labels, _PRIOR_LABELS]
+    weights, everyone = _weights(len(labels), crossed), np.r_[labels, _PRIOR_LABELS]
     by_seed = []
     for own in scores[~np.isnan(scores).all(axis=1)]:
         classes = set(labels[~np.isnan(own)].tolist())
@@ -125,17 +132,21 @@ def intervals(draws: np.ndarray) -> dict[str, Estimate]:
     return dict(zip(METRICS, map(interval, draws), strict=True))
 
 
-def estimate(labels: np.ndarray, scores: np.ndarray) -> dict[str, Estimate]:
+def estimate(
+    labels: np.ndarray, scores: np.ndarray, *, crossed: bool = False
+) -> dict[str, Estimate]:
     """Each metric with its interval. The arguments are those of `resample`."""
-    return intervals(resample(labels, scores))
+    return intervals(resample(labels, scores, crossed=crossed))
 
 
-def stratified_auc(labels: np.ndarray, scores: np.ndarray, strata: list[np.ndarray]) -> Estimate:
+def stratified_auc(
+    labels: np.ndarray, scores: np.ndarray, strata: list[np.ndarray], *, crossed: bool = False
+) -> Estimate:
     """The chance that a positive outscores a negative of the same stratum.
 
     What the strata themselves say of the label cannot raise it above 0.5.
     """
-    weights, n = _weights(len(labels)).T, len(labels)
+    weights, n = _weights(len(labels), crossed).T, len(labels)
     by_seed = []
     for own in scores:
         groups = [members & ~np.isnan(own) for members in strata]

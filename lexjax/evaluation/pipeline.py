@@ -96,7 +96,7 @@ def assess(
     return Assessment(
         systems,
         summarised[1],
-        compare_all(plan.cohort.labels[plan.held_out], tables[0], tables[1], settings),
+        compare_all(plan, tables[0], tables[1], settings),
         prediction_table(tables[0], plan),
         prediction_table(tables[1], plan),
         {

@@ -65,8 +65,9 @@ class Plan:
         return self.fold_of[0] >= 0
 
     @property
-    def ever_trains(self) -> np.ndarray:
-        return ~self.held_out | (len(self.folds) > 1)
+    def crossed(self) -> bool:
+        """Whether those who are scored also train, in other folds."""
+        return len(self.folds) > 1
 
     def folds_for(self, labels: np.ndarray) -> np.ndarray:
         """`fold_of` under any labels: subjects are dealt in turn, cell by cell.

@@ -26,11 +26,11 @@ def by_subgroup(
             level: {
                 "subjects": int(np.sum(members & scored)),
                 "positives": int(np.sum(members & scored & labels)),
-                **estimate(labels[members], scores[:, members]),
+                **estimate(labels[members], scores[:, members], crossed=plan.crossed),
             }
             for level, members in strata.items()
         }
-        within[name] = stratified_auc(labels, scores, list(strata.values()))
+        within[name] = stratified_auc(labels, scores, list(strata.values()), crossed=plan.crossed)
     return {"subgroups": subgroups, "auc_within": within}
 
 

@@ -24,7 +24,7 @@ def summarise(plan: Plan, scores: np.ndarray) -> dict[str, Any]:
     """The metrics and coverage of scores (seeds, held-out subjects)."""
     scored = int((~np.isnan(scores)).all(axis=0).sum())
     return {
-        **estimate(plan.cohort.labels[plan.held_out], scores),
+        **estimate(plan.cohort.labels[plan.held_out], scores, crossed=plan.crossed),
         "permutation_p": None,
         "scored": scored,
         "coverage": scored / scores.shape[1],
@@ -71,7 +71,7 @@ def describe_fits(plan: Plan, ready: Sequence[Ready], outcome: Outcome) -> dict[
 
 def available_words(plan: Plan, system: Availability) -> dict[str, list[list[Any]]]:
     """Each class's most available words and their Dst, over the subjects who ever train."""
-    cohort = plan.cohort.select(plan.ever_trains)
+    cohort = plan.cohort.select(~plan.held_out | plan.crossed)
     users = Counter(word for subject in cohort.subjects for word in set(subject.tokens))
     words = {}
     for side, members in ("positive", cohort.labels), ("negative", ~cohort.labels):

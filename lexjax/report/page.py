@@ -75,7 +75,7 @@ def _training_plot(curve: Mapping[str, list[float]]) -> dict[str, Any]:
     steps, loss = np.log(curve["steps"]), np.array(curve["loss"])
     top = max(np.ceil(10 * loss.max()) / 10, 0.1)
     line = _points(steps / max(steps[-1], 1e-9), loss.clip(min=0) / top)
-    return {"lines": [line], "top": f"{top:g}", "last": curve["steps"][-1]}
+    return {"lines": [line], "top": f"{top:g}", "last": int(float(f"{curve['steps'][-1]:.2g}"))}
 
 
 def _points(x: np.ndarray, y: np.ndarray) -> str:

@@ -145,5 +145,6 @@ def compare(
             if name not in result.systems:
                 raise InputError(f"there is no system {name!r} among {', '.join(result.systems)}")
             scores[side, name] = scores_of(result.predictions, name, shared)
-    pairs = Pairs(labels[shared].to_numpy(bool), scores)
+    crossed = any(result.record["settings"]["folds"] > 1 for result in (a, b))
+    pairs = Pairs(labels[shared].to_numpy(bool), scores, crossed)
     return [{"first": x, "second": y, **pairs.difference((0, x), (1, y))} for x, y in wanted]

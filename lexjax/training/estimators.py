@@ -113,7 +113,10 @@ _NAMED: dict[str, tuple[Callable[[float], Any], Callable[[Any, np.ndarray], Any]
     "linear-svc": (lambda C: _from("svm", "SVC", kernel="linear", C=C), _linear),
     "rbf-svc": (lambda C: _from("svm", "SVC", kernel="rbf", C=C), _radial_basis),
     "lbfgs-logistic": (lambda C: _from("linear_model", "LogisticRegression", C=C), _linear),
-    "perceptron": (lambda _: _from("linear_model", "Perceptron", max_iter=50, tol=1e-3), _linear),
+    "perceptron": (
+        lambda _: _from("linear_model", "Perceptron", max_iter=50, tol=1e-3, random_state=_SEED),
+        _linear,
+    ),
     "tree": (lambda _: _from("tree", "DecisionTreeClassifier", criterion="entropy"), _tree),
     "mlp": (
         lambda _: _from(

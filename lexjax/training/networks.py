@@ -32,7 +32,7 @@ def fit_networks(
     """Train every run of a chunk to the end of its own schedule."""
     if trainer.schedule.validates:
         runs = mapped(_set_validation_aside, None, None, runs)
-    state = watch.resume("training", mapped(steps.init, trainer, store, runs))
+    state = watch.resume("training", mapped(steps.init, trainer, _lengths(store), runs))
     while True:
         state = _train_until_pause(trainer, store, runs, conditioners, state, watch)
         fits = NetworkFit(state.params, conditioners)
@@ -40,7 +40,7 @@ def fit_networks(
             total, count = np.moveaxis(np.asarray(to_host(state.losses)), -1, 0)
             return fits._replace(curve=total / np.where(count, count, np.nan))
         _, losses = _mean_over_windows(trainer, store, runs, fits, Role.VALIDATE, watch)
-        clock = mapped(steps.review, trainer, store, runs, state.clock, losses)
+        clock = mapped(steps.review, trainer, _lengths(store), runs, state.clock, losses)
         state = state._replace(clock=clock)
 
 
@@ -65,6 +65,11 @@ def network_bytes(trainer: Trainer, store: Store) -> int:
     return 4 * (state + trainer.micro_batch * trainer.window * trainer.activations + picks)
 
 
+def _lengths(store: Store) -> Store:
+    """Without its signals, so that a program which reads none serves any amount of them."""
+    return store._replace(blocks=None)
+
+
 def _set_validation_aside(_: None, __: None, run: Run) -> Run:
     return with_validation(run)
 
@@ -78,7 +83,7 @@ def _train_until_pause(
 
     clock = to_host(state.clock)
     offsets = range(0, int(np.max(clock.pause - clock.step)), trainer.stretch)
-    plan = (mapped(steps.draw, trainer, store, runs, clock.step + offset) for offset in offsets)
+    plan = (mapped(steps.draw, trainer, _lengths(store), runs, clock.step + i) for i in offsets)
     for picks in fetched(store, plan, trainer.window):
         report(state)  # this waits for the last stretch, so at most one is ever queued
         state = mapped(steps.advance, trainer, store, runs, conditioners, state, picks)

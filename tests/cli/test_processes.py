@@ -86,7 +86,7 @@ def test_a_killed_evaluation_resumes_mid_fit_and_compiles_nothing_again(start, t
 def test_only_the_same_data_and_settings_resume(simulated, tmp_path, monkeypatch):
     def files_after_stopping(cohort=simulated, **options):
         with pytest.raises(KeyboardInterrupt):
-            lexjax.evaluate(cohort, "svm", out=tmp_path, **options)
+            lexjax.evaluate(cohort, "svm", out=tmp_path, baselines=False, **options)
         return len(list(tmp_path.glob(".checkpoints/*")))
 
     def stop(*_):

@@ -92,7 +92,7 @@ def words_in_xml(node):
             spelling += "" if repeated else inside + (part.tail or "")
         letters = (c for c in spelling if unicodedata.category(c)[0] in "LMN" or c in "' _/-")
         word = re.sub("[ˈˌː]", "", "".join(letters))
-        yield {"www": "", "yyy": "xxx", "xx": "xxx"}.get(word, word)
+        yield {"www": "", "yyy": "xxx", "xx": "xxx"}.get(word.lower(), word)
     elif tag not in ("w", "otherSpokenEvent", "mor", "pho", "mod", "a"):
         for child in node:
             yield from words_in_xml(child)
@@ -103,7 +103,7 @@ def test_talkbanks_test_files_agree_with_their_xml(real_data):
     for path in paths:
         root = ET.parse(real_data / f"chat/good-xml/{path.stem}.xml").getroot()
         for speaker in (each.get("id") for each in root.findall(".//{*}participant")):
-            utterances = root.findall(f"{{*}}u[@who='{speaker}']")
+            utterances = [u for u in root.findall("{*}u") if u.get("who") == speaker]
             expected = tokenise(" ".join(word for u in utterances for word in words_in_xml(u)))
             compared += len(expected)
             if (found := lexjax.read_transcript(path, speaker)) != expected:

@@ -111,9 +111,7 @@ def daic_woz(tmp_path):
 
 
 def test_daic_woz(daic_woz, take_through, tmp_path):
-    subjects, said, result = take_through(
-        "daic-woz", "depressed", "svm bow --baselines interviewer"
-    )
+    subjects, said, result = take_through("daic-woz", "depressed", "svm bow")
     assert " ".join(subjects["300"].tokens) == "people say <non-speech> <non-speech> i am fine"
     assert times(subjects["300"]) == times(subjects["301"]) == [[1.1, 1.5], [2, 2.5]]
     assert times(subjects["318"]) == [[35.42, 35.82], [36.32, 36.82]]

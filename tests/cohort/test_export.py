@@ -36,7 +36,7 @@ def test_what_an_export_lacks_or_has_lost_is_named(simulated, tmp_path):
     arrays = list((tmp_path / "subjects").iterdir())
     assert len(arrays) == 24
     exported = lexjax.load_cohort(tmp_path, positive="case", where="decline=yes")
-    assert len(exported) == 15
+    assert len(exported) == 12
     with pytest.raises(lexjax.InputError, match="lack 'egemaps'"):
         lexjax.evaluate(exported, "egemaps")
     arrays[0].write_bytes(arrays[0].read_bytes()[:-1])

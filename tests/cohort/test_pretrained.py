@@ -36,7 +36,10 @@ def test_wav2vec2_pools_every_frame_of_every_piece(transformers, load_audio, wri
     cohort = load_audio(write("a.wav", audio))
     model = transformers.AutoModel.from_pretrained(system.speech_encoder)
     with torch.no_grad():
-        pieces = (torch.tensor((x - x.mean()) / x.std()).float() for x in np.split(audio, 2))
+        pieces = (
+            torch.tensor((x - x.mean()) / np.sqrt(x.var() + 1e-7)).float()
+            for x in np.split(audio, 2)
+        )
         outputs = [model(x[None], output_hidden_states=True).hidden_states for x in pieces]
     states = torch.cat([torch.cat(layers) for layers in outputs], dim=1).numpy()
     expected = np.hstack([states.mean(axis=1), states.std(axis=1)])

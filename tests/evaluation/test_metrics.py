@@ -42,11 +42,12 @@ def test_the_value_is_the_mean_over_seeds_of_those_scored(rng):
         assert found["low"] < found["value"] < found["high"]
 
 
+@pytest.mark.parametrize(("crossed", "worth"), [(False, 1), (True, 0.5)])
 @pytest.mark.parametrize("right", [15, 24])
-def test_the_interval_of_recall_is_jeffreys(right):
+def test_the_interval_of_recall_is_jeffreys(right, crossed, worth):
     labels, scores = np.arange(48) < 24, (np.arange(48) < right)[None] * 1.0
-    low, high = stats.beta(right + 0.5, 24 - right + 0.5).interval(0.95)
-    found = estimate(labels, scores)["recall"]
+    low, high = stats.beta(worth * right + 0.5, worth * (24 - right) + 0.5).interval(0.95)
+    found = estimate(labels, scores, crossed=crossed)["recall"]
     assert (found["low"], found["high"]) == pytest.approx((low, high), abs=0.015)
 
 

@@ -67,7 +67,7 @@ def test_text_stays_text_and_rare_words_stay_out(result):
 def test_two_results_compare_as_two_systems_of_one_do(result, text_cohort):
     (inside,) = [each for each in result.comparisons if each["kind"] == "systems"]
     (across,) = lexjax.compare(result, result, (NASTY[0], NASTY[2]))
-    assert (across["subjects"], across["leader"]) == (29, "first")
+    assert (across["subjects"], across["leader"]) == (29, inside["leader"])
     assert across["macro_f1"] == pytest.approx(inside["macro_f1"])
     assert [pair["macro_f1"]["value"] for pair in lexjax.compare(result, result)] == [0, 0]
     other = lexjax.evaluate(text_cohort(label=["control", "case"]), "la-a", k=20, baselines=False)

@@ -83,7 +83,7 @@ def test_unlike_input_is_flagged_and_silence_gets_no_prediction(model, simulated
             "newer",
         ),
         ("model.json", lambda b: b[:-20], r"model\.json is damaged"),
-        ("model.json", lambda b: b.replace(b'"tired"', b'"tried"'), r"model\.json is damaged"),
+        ("model.json", lambda b: b.replace(b'"case"', b'"cure"'), r"model\.json is damaged"),
         ("model.safetensors", lambda b: b[:-1] + bytes([b[-1] ^ 1]), "safetensors is damaged"),
     ],
 )

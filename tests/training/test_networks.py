@@ -205,5 +205,5 @@ def test_the_curve_holds_each_steps_loss(path):
         steps.init(TRAINER, data, run).params, store.read_windows(data, first, 10)
     )
     expected = optax.sigmoid_binary_cross_entropy(logits, LABELS[first.subject]).mean()
-    assert curve[0] == pytest.approx(expected, rel=1e-3)
+    assert curve[0] == pytest.approx(float(expected), rel=1e-3)
     assert curve[~np.isnan(curve)][-1] < curve[0] / 2
