@@ -12,7 +12,7 @@ from benchmarks import scipy_kernels as peers
 from benchmarks.harness import Contender, Contest, Job, agree_within
 from benchmarks.networks import run_table
 from lexjax.acoustic import zff_kernel
-from lexjax.confounds import fit_masks
+from lexjax.confounds import fit_masks, sort_columns
 from lexjax.lexical import Documents, encode_documents, fit_lexicons
 from lexjax.lexical.features import features_of
 from lexjax.training import Run, mapped, sweep
@@ -43,8 +43,11 @@ def _masks(_: None, data: tuple[Array, Array], run: Run) -> Array:
 
 
 def masks(runs: int, subjects: int = 416) -> Job:
-    data = peers.mean_vectors(subjects)
-    return _swept(_masks, data, run_table(*peers.folds(runs, subjects)), 32 * subjects)
+    features, confounder = peers.mean_vectors(subjects)
+    table = run_table(*peers.folds(runs, subjects))
+    return Job(
+        lambda: _swept(_masks, (sort_columns(features), confounder), table, 32 * subjects).work()
+    )
 
 
 def zff(hours: float) -> Job:

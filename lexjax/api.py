@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,15 +21,13 @@ from lexjax.evaluation.participants import Protocol, across_corpora
 from lexjax.evaluation.pipeline import assess
 from lexjax.evaluation.plan import Design, final_plan, make_plan
 from lexjax.evaluation.record import describe_run
-from lexjax.files import writable
+from lexjax.files import PathLike, writable
 from lexjax.report import Result
 from lexjax.systems import Model
-from lexjax.systems.lineup import Systems, make_lineup
+from lexjax.systems.lineup import Systems, default_systems, make_lineup
 from lexjax.training.devices import is_first_host
 
 logger = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 def evaluate(
@@ -80,6 +77,8 @@ def evaluate(
     if test is not None:
         if protocol not in (None, "test"):
             raise InputError("a test cohort takes the place of a protocol; give one of them")
+        if systems is None and preset is None:
+            systems = default_systems(cohort, test)
         (cohort, flags), protocol = across_corpora(cohort, test), "test"
     design = Design(
         protocol=protocol,

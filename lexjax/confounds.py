@@ -1,6 +1,6 @@
 """Two answers to a confounder: the Wasserstein masks of Young et al. (2025), and balancing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,22 +12,33 @@ from lexjax.errors import InputError
 from lexjax.numerics import divide
 
 
-def wasserstein_distance(features: Array, first: Array, second: Array) -> Array:
+class SortedColumns(NamedTuple):
+    """Features (n, d) in the form that no group changes, so that all runs can share one sort."""
+
+    order: Array  # (n, d): the rows, by rising value
+    gaps: Array  # (n - 1, d): from each value to the next
+
+
+@jax.jit
+def sort_columns(features: Array) -> SortedColumns:
+    order = jnp.argsort(features, axis=0)
+    return SortedColumns(order, jnp.diff(jnp.take_along_axis(features, order, axis=0), axis=0))
+
+
+def wasserstein_distance(columns: SortedColumns, first: Array, second: Array) -> Array:
     """The 1-Wasserstein distance between two groups of rows, for each column.
 
     It is the area between the groups' distribution functions, so it is exact for groups of
-    unequal size. The sort does not depend on the groups: mapped over them, it happens once.
+    unequal size.
 
     Args:
-        features: (n, d).
         first, second: (n,) booleans that pick the groups. If one is empty the distance is 0.
 
-    >>> x = jnp.array([[0.0], [1.0], [3.0]])
+    >>> x = sort_columns(jnp.array([[0.0], [1.0], [3.0]]))
     >>> wasserstein_distance(x, jnp.array([True, True, False]), jnp.array([False, False, True]))
     Array([2.5], dtype=float32)
     """
-    order = jnp.argsort(features, axis=0)
-    gaps = jnp.diff(jnp.take_along_axis(features, order, axis=0), axis=0)
+    order, gaps = columns
     # In units of 1 / (n1 n2) the lead is an integer, so it is exactly 0 outside the groups.
     n1, n2 = first.sum(), second.sum()
     mass = first * n2 - second * n1
@@ -43,11 +54,11 @@ def wasserstein_distance(features: Array, first: Array, second: Array) -> Array:
 
 
 @jax.jit
-def fit_masks(features: Array, labels: Array, confounder: Array, where: Array) -> Array:
+def fit_masks(columns: SortedColumns, labels: Array, confounder: Array, where: Array) -> Array:
     """`wasserstein_masks` over the subjects that `where` picks, with no checks."""
 
     def mask(members: Array) -> Array:
-        distance = wasserstein_distance(features, members & confounder, members & ~confounder)
+        distance = wasserstein_distance(columns, members & confounder, members & ~confounder)
         return jax.nn.softmax(1 / (1 + distance))
 
     return jax.vmap(mask)(jnp.stack([where & ~labels, where & labels]))
@@ -71,7 +82,8 @@ def wasserstein_masks(features: ArrayLike, labels: ArrayLike, confounder: ArrayL
     if not any(isinstance(x, jax.core.Tracer) for x in (features, labels, confounder)):
         _check_cells(np.asarray(features), np.asarray(labels), np.asarray(confounder))
     labels, confounder = jnp.asarray(labels, bool), jnp.asarray(confounder, bool)
-    return fit_masks(jnp.asarray(features, float), labels, confounder, jnp.ones_like(labels))
+    columns = sort_columns(jnp.asarray(features, float))
+    return fit_masks(columns, labels, confounder, jnp.ones_like(labels))
 
 
 def _check_cells(features: np.ndarray, labels: np.ndarray, confounder: np.ndarray) -> None:

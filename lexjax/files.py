@@ -1,6 +1,7 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 import uuid
@@ -8,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from lexjax.errors import InputError
+
+PathLike = str | os.PathLike[str]
 
 
 def writable(folder: Path, mode: int = 0o777) -> Path:

@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 import lexjax
-from lexjax.confounds import balanced_weights, fit_masks
+from lexjax.confounds import balanced_weights, fit_masks, sort_columns
 from lexjax.training.conditioning import Conditioner
 
 
@@ -34,7 +34,8 @@ def test_masks_match_scipy_for_unequal_groups_and_ties(subjects):
 
 def test_mapped_masks_see_only_the_subjects_picked(subjects, rng):
     picked = rng.random((5, 97)) < 0.8
-    masks = jax.vmap(fit_masks, (None, None, None, 0))(*subjects, picked)
+    x, *groups = subjects
+    masks = jax.vmap(fit_masks, (None, None, None, 0))(sort_columns(x), *groups, picked)
     expected = [scipy_masks(*(array[where] for array in subjects)) for where in picked]
     np.testing.assert_allclose(masks, expected, atol=1e-6)
 

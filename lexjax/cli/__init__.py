@@ -1,6 +1,8 @@
 """The `lexjax` command: flags in, one library call, text out."""
 
+import atexit
 import contextlib
+import gc
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,6 +16,10 @@ PARSING = tyro.conf.DisallowNone, tyro.conf.OmitArgPrefixes
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours
+        # Collecting among the libraries' own objects, as they load and at exit, costs a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with at_a_terminal():
         tyro.extras.subcommand_cli_from_dict(
             COMMANDS,

@@ -14,7 +14,7 @@ import platformdirs
 from safetensors.numpy import load_file, save_file
 
 from lexjax.errors import InputError
-from lexjax.files import atomic
+from lexjax.files import PathLike, atomic
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -43,7 +43,7 @@ class Cache:
     folder: Path
 
     @classmethod
-    def at(cls, folder: str | os.PathLike[str] | None = None) -> Self:
+    def at(cls, folder: PathLike | None = None) -> Self:
         """In `folder`, else in `$LEXJAX_CACHE`, else with the user's other caches."""
         chosen = folder or os.environ.get("LEXJAX_CACHE") or platformdirs.user_cache_dir("lexjax")
         path = Path(chosen).expanduser().absolute()

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,10 +18,9 @@ from lexjax.cohort.text import fold_case, spellings
 from lexjax.cohort.transcripts import is_chat, tokenise
 from lexjax.cohort.turns import resolve_turns
 from lexjax.errors import InputError, raise_problems
+from lexjax.files import PathLike
 
 logger = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 def load_cohort(
@@ -86,7 +84,7 @@ def survey_cohort(
         if not cohort.subjects:
             raise InputError(*problems, f"no subject meets {' and '.join(map(str, conditions))}")
     else:
-        lone = positive is None and label is None
+        lone = positive is None and not (rule or columns or conditions)
         expected = [rule.column] if rule else []
         rows, problems = _read_rows(path, columns or {}, conditions, expected, lone)
         cohort = _gather(rows, speaker, Cache.at(cache), problems)

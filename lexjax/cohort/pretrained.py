@@ -79,8 +79,9 @@ def _load(encoder: str, preprocessor: str, _revision: str) -> tuple[Any, Any]:
     with _loading(encoder) as transformers:
         import torch
 
-        first = getattr(transformers, preprocessor).from_pretrained(encoder)
-        model = transformers.AutoModel.from_pretrained(encoder, dtype=torch.float32)
+        no_code = {"trust_remote_code": False}
+        first = getattr(transformers, preprocessor).from_pretrained(encoder, **no_code)
+        model = transformers.AutoModel.from_pretrained(encoder, dtype=torch.float32, **no_code)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     return first, model.eval().requires_grad_(False).to(device)
 

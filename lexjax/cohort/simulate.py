@@ -2,13 +2,13 @@
 
 import csv
 import itertools
-import os
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
+from lexjax.files import PathLike
 
 _VOWELS = np.array([[730, 1090, 2440], [530, 1840, 2480], [270, 2290, 3010], [570, 840, 2410]])
 _UPPER_FORMANTS = np.array([3500, 4500, 5500, 6500])  # of a uniform tube, whatever the vowel
@@ -22,7 +22,7 @@ _HESITANT = "um uh thing something er whatsit"
 
 
 def simulate_cohort(
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     *,
     subjects: int = 60,
     prevalence: float = 0.4,

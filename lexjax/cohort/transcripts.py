@@ -1,6 +1,5 @@
 """From a transcript to tokens, normalised as in Villatoro-Tello et al. (2021)."""
 
-import os
 import unicodedata
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import regex
 from lexjax.cohort.chat import read_chat
 from lexjax.cohort.text import read_text
 from lexjax.errors import InputError
+from lexjax.files import PathLike
 
 NON_SPEECH, NUMBER = "<non-speech>", "<number>"
 
@@ -79,7 +79,7 @@ def _expand(word: str) -> list[str]:
     return [word]
 
 
-def read_transcript(path: str | os.PathLike[str], speaker: str | None = None) -> list[str]:
+def read_transcript(path: PathLike, speaker: str | None = None) -> list[str]:
     """The participant's normalised tokens, from plain text or from CHAT.
 
     Args:

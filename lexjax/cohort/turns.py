@@ -28,8 +28,9 @@ def resolve_turns(
     expanded: dict[int, list[Row]] = {}
     for sharing in files.values():
         try:
+            expanded |= {row.number: [] for row in sharing}
             for row in _with_words(sharing, speaker, notices):
-                expanded.setdefault(row.number, []).append(row)
+                expanded[row.number].append(row)
         except InputError as error:
             problems.append(f"row {sharing[0].number}: {error}")
     for row in rows:

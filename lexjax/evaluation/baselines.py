@@ -62,12 +62,17 @@ SILENCES = Extractor("silences", _silence_spectrum)
 
 
 def prepare_baselines(
-    plan: Plan, covariates: Mapping[str, Covariate], requested: Sequence[str]
+    plan: Plan, covariates: Mapping[str, Covariate], requested: Sequence[str] | None
 ) -> tuple[dict[str, Ready], list[str]]:
     """The baselines that can be fitted, and notices of the default ones that cannot.
 
     None is mitigated: balancing would hide exactly what the confounder's baseline is to show.
+
+    Args:
+        requested: those wanted beside the default ones, or None for none at all.
     """
+    if requested is None:
+        return {}, []
     raise_problems(
         f"there is no baseline {name!r} to ask for; there are {' and '.join(ON_REQUEST)}"
         for name in requested

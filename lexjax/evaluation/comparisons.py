@@ -52,7 +52,8 @@ def compare_all(
     settings: Mapping[str, Mapping[str, Any]],
 ) -> list[dict[str, Any]]:
     """Each system against each baseline, against its unmitigated twin, and against the rest."""
-    scores = {**systems, **{("baseline", name): each for name, each in baselines.items()}}
+    scores: dict[Any, np.ndarray] = {("baseline", name): each for name, each in baselines.items()}
+    scores |= systems
     pairs = Pairs(plan.cohort.labels[plan.held_out], scores, plan.crossed)
     wanted = [("baseline", first, second) for first in systems for second in baselines]
     for first, second in itertools.combinations(systems, 2):

@@ -17,6 +17,7 @@ METRICS = (
     "roc_auc",
 )
 RESAMPLES = 2000
+_DRAWN_AT_ONCE = 640  # subjects
 # In cross-validation two subjects each train the model that scores the other, so their errors are
 # correlated. That can double a score's variance, and each subject then counts as half of one.
 _CROSSED_VARIANCE = 2
@@ -76,19 +77,27 @@ def _wins(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.nda
     """(2, rows): the pairs in which a positive outscores a negative, a tie half; and all pairs."""
     by_subject = weights.T
     negatives = np.flatnonzero(~labels)[np.argsort(scores[~labels])]
-    below = np.pad(np.cumsum(by_subject[negatives], axis=0), ((1, 0), (0, 0)))
+    below = np.zeros((len(negatives) + 1, len(weights)))
+    for place, subject in enumerate(negatives):  # several times faster than cumsum down the rows
+        np.add(below[place], by_subject[subject], out=below[place + 1])
     left, right = (np.searchsorted(scores[negatives], scores[labels], s) for s in ("left", "right"))
     wins = np.einsum("ij,ij->j", by_subject[labels], below[left] + below[right]) / 2
     return np.stack([wins, by_subject[labels].sum(axis=0) * below[-1]])
 
 
-@functools.lru_cache(maxsize=16)
 def _weights(n: int, crossed: bool) -> np.ndarray:
     """(1 + RESAMPLES, n + 4): the subjects as they are, then a Bayesian bootstrap."""
+    drawn = _draws((n // _DRAWN_AT_ONCE + 1) * _DRAWN_AT_ONCE, crossed)
+    return np.vstack([drawn[4 : n + 4], drawn[:4]]).T
+
+
+@functools.lru_cache(maxsize=2)
+def _draws(most: int, crossed: bool) -> np.ndarray:
+    """The prior's rows, then those of so many subjects. Every subgroup takes its rows from here."""
     scale = _CROSSED_VARIANCE if crossed else 1
-    shape = np.r_[np.ones(n) / scale, [0.5] * 4][:, None]
-    drawn = np.random.default_rng(0).gamma(shape, scale, (n + 4, RESAMPLES))
-    return np.c_[np.arange(n + 4) < n, drawn].T
+    shape = np.r_[[0.5] * 4, np.ones(most) / scale][:, None]
+    drawn = np.random.default_rng(0).gamma(shape, scale, (most + 4, RESAMPLES))
+    return np.c_[np.arange(most + 4) >= 4, drawn]
 
 
 def resample(
@@ -112,7 +121,8 @@ def resample(
         classes = set(labels[~np.isnan(own)].tolist())
         padded = np.r_[own, -_PRIOR_SCORES if rival else _PRIOR_SCORES]
         has = ~np.isnan(padded) & np.isin(everyone, list(classes))
-        found = weighted_metrics(everyone[has], padded[has], weights.T[has].T)
+        kept = weights if has.all() else weights.T[has].T
+        found = weighted_metrics(everyone[has], padded[has], kept)
         if len(classes) == 1:
             defined = "accuracy", "recall" if True in classes else "specificity"
             found[~np.isin(METRICS, defined)] = np.nan

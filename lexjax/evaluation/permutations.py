@@ -62,6 +62,8 @@ def permutation_ps(
         observed: each system's scores (runs, n) under the real labels.
         refit: gives the same for any table of runs.
     """
+    if not count or not observed:
+        return {}
 
     def statistic(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return macro_f1(labels[:, None], plan.pool(scores)).mean(axis=1)
@@ -72,7 +74,9 @@ def permutation_ps(
     size = math.ceil(count / math.ceil(entries / _ENTRIES_AT_ONCE))
     for first in range(1, count + 1, size):
         numbers = range(first, min(first + size, count + 1))
-        logger.info("Permutations %d to %d of %d", first, numbers[-1], count)
+        logger.info(
+            "Permutations %d to %d of %d, for %s", first, numbers[-1], count, ", ".join(real)
+        )
         labels = permuted_labels(plan, groups, numbers)
         for name, scores in refit(plan.runs(labels, first)).items():
             as_good[name] += int(np.sum(statistic(labels, scores) >= real[name] - 1e-12))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ from lexjax.systems.lineup import Lineup
 from lexjax.training.runs import Run
 
 logger = logging.getLogger(__name__)
+
+Scores = dict[str, np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,55 +52,38 @@ class Assessment:
 def assess(
     plan: Plan, design: Design, lineup: Lineup, baselines: Sequence[str] | None, fitter: Fitter
 ) -> Assessment:
-    """Score the systems, and the baselines on the same folds.
-
-    Args:
-        baselines: those wanted beside the default ones, or None for none at all.
-    """
+    """Score the systems, and the baselines on the same folds."""
     covariates, odd = choose_covariates(plan.cohort, design.confounder, design.covariates)
-    confounder = covariates.get(plan.confounder.name)
-    census = take_census(plan.cohort, covariates, confounder)
-    groups = exchange_groups(plan, design.permute_within)
-    rivals, absent = (
-        ({}, []) if baselines is None else prepare_baselines(plan, covariates, baselines)
+    census = take_census(plan.cohort, covariates, covariates.get(plan.confounder.name))
+    judge = _Judge(
+        plan, covariates, design.permutations, exchange_groups(plan, design.permute_within)
     )
+    rivals, absent = prepare_baselines(plan, covariates, baselines)
     notices = _announce([*plan.notices, *lineup.notices, *odd, *absent])
     ready = prepare_lineup(lineup, plan)
 
-    def score_rivals(runs: Run) -> dict[str, np.ndarray]:
+    def score_baselines(runs: Run) -> Scores:
         return {n: fitter.held_out(n, r, runs, details=False)["scores"] for n, r in rivals.items()}
 
-    def score_systems(runs: Run) -> dict[str, np.ndarray]:
+    def score_systems(runs: Run) -> Scores:
         return _scores(score_lineup(lineup, ready, runs, fitter, real=False))
 
     outcomes = score_lineup(lineup, ready, plan.runs(), fitter, real=True)
-    tables, summarised = [], []
-    for scores, refit in (
-        (_scores(outcomes), score_systems),
-        (score_rivals(plan.runs()), score_rivals),
-    ):
-        pooled = {name: plan.pool(each)[0][:, plan.held_out] for name, each in scores.items()}
-        found = {name: _judge(plan, each, covariates) for name, each in pooled.items()}
-        if design.permutations and scores:
-            for name, p in permutation_ps(plan, groups, design.permutations, scores, refit).items():
-                found[name]["permutation_p"] = p
-        tables.append(pooled)
-        summarised.append(found)
-
-    systems = summarised[0]
-    for name in systems:
-        candidates = lineup.systems.get(name) or lineup.votes[name]
-        systems[name] |= summaries.describe_choice(plan, candidates, outcomes[name])
-        systems[name] |= summaries.describe_fits(plan, ready.get(name, []), outcomes[name])
-        notices += _announce(_caveats(name, ready.get(name, []), systems[name], plan))
-    settings = {name: system["settings"] for name, system in systems.items()}
+    scores, systems = judge(_scores(outcomes), score_systems)
+    baseline_scores, baseline_summaries = judge(score_baselines(plan.runs()), score_baselines)
+    for name, summary in systems.items():
+        candidates, fitted = lineup.systems.get(name) or lineup.votes[name], ready.get(name, [])
+        summary |= summaries.describe_choice(plan, candidates, outcomes[name])
+        summary |= summaries.describe_fits(plan, fitted, outcomes[name])
+        notices += _announce(_caveats(name, fitted, summary, plan))
+    settings = {name: summary["settings"] for name, summary in systems.items()}
     lexical = [each[0] for each in lineup.systems.values() if isinstance(each[0], Availability)]
     return Assessment(
         systems,
-        summarised[1],
-        compare_all(plan, tables[0], tables[1], settings),
-        prediction_table(tables[0], plan),
-        prediction_table(tables[1], plan),
+        baseline_summaries,
+        compare_all(plan, scores, baseline_scores, settings),
+        prediction_table(scores, plan),
+        prediction_table(baseline_scores, plan),
         {
             "flags": census.pop("flags"),
             "census": census,
@@ -108,13 +93,29 @@ def assess(
     )
 
 
-def _scores(outcomes: Mapping[str, Outcome]) -> dict[str, np.ndarray]:
+@dataclasses.dataclass(frozen=True)
+class _Judge:
+    """What systems and baselines alike are put through."""
+
+    plan: Plan
+    covariates: Mapping[str, Covariate]
+    permutations: int
+    groups: np.ndarray
+
+    def __call__(self, by_run: Scores, refit: Callable[[Run], Scores]) -> tuple[Scores, dict]:
+        """From scores (runs, n), those by seed of the held-out subjects, and their summaries."""
+        plan, found = self.plan, {}
+        pooled = {name: plan.pool(each)[0][:, plan.held_out] for name, each in by_run.items()}
+        ps = permutation_ps(plan, self.groups, self.permutations, by_run, refit)
+        for name, scores in pooled.items():
+            groups = by_subgroup(plan, scores, self.covariates)
+            cells = by_cell(plan, groups["subgroups"].get(plan.confounder.name, {}))
+            found[name] = summaries.summarise(plan, scores, ps.get(name)) | groups | cells
+        return pooled, found
+
+
+def _scores(outcomes: Mapping[str, Outcome]) -> Scores:
     return {name: outcome.scores for name, outcome in outcomes.items()}
-
-
-def _judge(plan: Plan, scores: np.ndarray, covariates: Mapping[str, Covariate]) -> dict[str, Any]:
-    found = summaries.summarise(plan, scores) | by_subgroup(plan, scores, covariates)
-    return found | by_cell(plan, found["subgroups"].get(plan.confounder.name, {}))
 
 
 def _caveats(name: str, ready: list[Ready], summary: Mapping[str, Any], plan: Plan) -> list[str]:

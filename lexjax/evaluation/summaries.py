@@ -20,12 +20,12 @@ _WORDS_SHOWN = 20
 COLLAPSED_WITHIN = 1e-4
 
 
-def summarise(plan: Plan, scores: np.ndarray) -> dict[str, Any]:
+def summarise(plan: Plan, scores: np.ndarray, p: float | None) -> dict[str, Any]:
     """The metrics and coverage of scores (seeds, held-out subjects)."""
     scored = int((~np.isnan(scores)).all(axis=0).sum())
     return {
         **estimate(plan.cohort.labels[plan.held_out], scores, crossed=plan.crossed),
-        "permutation_p": None,
+        "permutation_p": p,
         "scored": scored,
         "coverage": scored / scores.shape[1],
     }

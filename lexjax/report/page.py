@@ -11,8 +11,7 @@ from lexjax.evaluation.pipeline import Assessment
 from lexjax.evaluation.summaries import FEWEST_USERS
 from lexjax.report import wording
 from lexjax.report.findings import findings
-from lexjax.report.tables import everyone, text_rows
-from lexjax.report.terminal import census_rows, contrast_rows
+from lexjax.report.tables import census_rows, contrast_rows, everyone, text_rows
 
 _MOST_LINES = 10  # ROC curves in one plot, one for each seed
 

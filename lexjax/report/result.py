@@ -5,7 +5,6 @@ import dataclasses
 import io
 import itertools
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,13 @@ from lexjax.errors import InputError
 from lexjax.evaluation.comparisons import Pairs
 from lexjax.evaluation.pipeline import Assessment
 from lexjax.evaluation.predictions import COLUMNS, labels_of, scores_of
-from lexjax.files import replace_together
+from lexjax.files import PathLike, replace_together
 from lexjax.formats import damaged, manifest_text, read_manifest
 from lexjax.report import page, tables, terminal
 from lexjax.report.findings import findings
 from lexjax.sheets import to_csv, unguarded
 
 logger = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)

@@ -1,7 +1,7 @@
-"""The table of systems and baselines, for pandas, Markdown and LaTeX."""
+"""A result and a census as rows, and rows as Markdown or LaTeX."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -50,6 +50,27 @@ def text_rows(result: Assessment) -> list[list[str]]:
             for name, baseline, summary in everyone(result)
         ),
     ]
+
+
+def census_rows(census: Mapping[str, Any]) -> list[list[str]]:
+    groups = census["groups"]
+    names = list(dict.fromkeys(name for group in groups.values() for name in group["attributes"]))
+    rows = [["group", "subjects", "hours", "words", *names]]
+    for name, group in groups.items():
+        counts = str(group["subjects"]), f"{group['hours']:.2f}", str(group["words"])
+        rows.append([name, *counts, *(_attribute(group["attributes"].get(n, {})) for n in names)])
+    return rows
+
+
+def contrast_rows(census: Mapping[str, Any]) -> list[list[str]]:
+    tests = ([t["attribute"], t["between"], t["test"], p_value(t["p"])] for t in census["tests"])
+    return [["difference in", "between", "test", "p"], *tests]
+
+
+def _attribute(described: Any) -> str:
+    if isinstance(described, list):
+        return "{:.1f} ± {:.1f}".format(*described)
+    return ", ".join(f"{word[:20]}: {count}" for word, count in described.items()) or "-"
 
 
 def markdown(rows: list[list[str]]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from lexjax.evaluation.baselines import baseline_of
 from lexjax.evaluation.pipeline import Assessment
 from lexjax.report.findings import findings
-from lexjax.report.tables import everyone
+from lexjax.report.tables import census_rows, contrast_rows, everyone
 from lexjax.report.wording import HEADINGS, figure, p_value, setting, value, what_was_run
 
 _SHORT = HEADINGS | {"precision": "prec.", "specificity": "spec.", "accuracy": "acc."}
@@ -39,31 +39,10 @@ def census_text(census: Mapping[str, Any]) -> str:
     return "\n\n".join([*blocks, *(_bullet(flag, "!") for flag in census["flags"])])
 
 
-def census_rows(census: Mapping[str, Any]) -> list[list[str]]:
-    groups = census["groups"]
-    names = list(dict.fromkeys(name for group in groups.values() for name in group["attributes"]))
-    rows = [["group", "subjects", "hours", "words", *names]]
-    for name, group in groups.items():
-        counts = str(group["subjects"]), f"{group['hours']:.2f}", str(group["words"])
-        rows.append([name, *counts, *(_attribute(group["attributes"].get(n, {})) for n in names)])
-    return rows
-
-
-def contrast_rows(census: Mapping[str, Any]) -> list[list[str]]:
-    tests = ([t["attribute"], t["between"], t["test"], p_value(t["p"])] for t in census["tests"])
-    return [["difference in", "between", "test", "p"], *tests]
-
-
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ("  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows)
     return "\n".join(map(str.rstrip, lines))
-
-
-def _attribute(described: Any) -> str:
-    if isinstance(described, list):
-        return "{:.1f} ± {:.1f}".format(*described)
-    return ", ".join(f"{word[:20]}: {count}" for word, count in described.items()) or "-"
 
 
 def _metrics(result: Assessment) -> list[list[str]]:

@@ -72,12 +72,7 @@ def _entries(cohort: Cohort, systems: Systems | None, preset: str | None) -> Map
             raise InputError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
         return PRESETS[preset]
     if systems is None:
-        needs = {name: getattr(KINDS[name], "needs", "") for name in DEFAULT_SYSTEMS}
-        systems = [name for name in DEFAULT_SYSTEMS if cohort.having(needs[name]).any()]
-        if cohort.feature_names:
-            systems = [name for name in systems if _exported(KINDS[name](), cohort)]
-        if not systems:
-            raise InputError("no subject has usable data for a default system; name the systems")
+        systems = default_systems(cohort)
     if not systems:
         raise InputError("name at least one system")
     if isinstance(systems, Mapping):
@@ -85,8 +80,17 @@ def _entries(cohort: Cohort, systems: Systems | None, preset: str | None) -> Map
     return {name: {} for name in ([systems] if isinstance(systems, str) else systems)}
 
 
-def _exported(system: Any, cohort: Cohort) -> bool:
-    return not (extractor := system.extractor()) or extractor.name in cohort.feature_names
+def default_systems(*cohorts: Cohort) -> list[str]:
+    """The usual systems that every one of the cohorts has data for."""
+
+    def can_run(system: Any, cohort: Cohort) -> bool:
+        extractor, exported = system.extractor(), cohort.feature_names
+        prepared = not extractor or not cohort.subjects[0].export or extractor.name in exported
+        return prepared and bool(system.has_input(cohort).any())
+
+    if names := [n for n in DEFAULT_SYSTEMS if all(can_run(KINDS[n](), c) for c in cohorts)]:
+        return names
+    raise InputError("no subject has usable data for a default system; name the systems")
 
 
 def _build_all(

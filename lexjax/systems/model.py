@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import pandas as pd
 
 from lexjax.cohort import Cohort, load_cohort
 from lexjax.errors import InputError
+from lexjax.files import PathLike
 from lexjax.lexical.documents import number_terms
 from lexjax.systems import storage
 from lexjax.systems.base import Prepared, System
@@ -23,8 +23,6 @@ from lexjax.training.runs import Role, Run, run_keys
 from lexjax.training.sweeps import Watch, sweep
 
 logger = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from lexjax.confounds import fit_masks, furthest_from_boundary
+from lexjax.confounds import fit_masks, furthest_from_boundary, sort_columns
 from lexjax.models.scaling import Scaler, fit_scaler
 from lexjax.training.runs import Run
 
@@ -54,10 +54,10 @@ def fit_conditioner(
         unscaled: columns to leave as they are.
     """
     mean, gain = fit_scaler(x, run.weight, within=within)
-    columns = jnp.array(unscaled, int)
-    plain = Conditioner(Scaler(mean.at[columns].set(0), gain.at[columns].set(1)) if scale else None)
+    kept = jnp.array(unscaled, int)
+    plain = Conditioner(Scaler(mean.at[kept].set(0), gain.at[kept].set(1)) if scale else None)
     if not masked:
         return plain
     # Zeroed, so that a held-out subject cannot move a mask even by rounding.
-    standard = jnp.where(run.trains[:, None], plain.views(x)[0], 0)
-    return plain._replace(masks=fit_masks(standard, run.label, run.confounder, run.trains))
+    columns = sort_columns(jnp.where(run.trains[:, None], plain.views(x)[0], 0))
+    return plain._replace(masks=fit_masks(columns, run.label, run.confounder, run.trains))

@@ -10,10 +10,8 @@ import pandas as pd
 from lexjax.cohort.corpora import adress, androids, daic
 from lexjax.cohort.corpora.download import REPAIRS, Download, Entry
 from lexjax.errors import InputError
-from lexjax.files import replace_together
+from lexjax.files import PathLike, replace_together
 from lexjax.sheets import to_csv
-
-PathLike = str | os.PathLike[str]
 
 _READERS: dict[str, Callable[..., Iterable[Entry]]] = {
     "daic-woz": daic.read_daic_woz,

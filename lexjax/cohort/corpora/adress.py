@@ -1,6 +1,5 @@
 """ADReSS 2020: picture descriptions, with CHAT transcripts."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,13 +7,12 @@ from lexjax.cohort.chat import read_chat
 from lexjax.cohort.corpora.download import Download, Entry, read_records
 from lexjax.cohort.text import is_missing
 from lexjax.errors import InputError
+from lexjax.files import PathLike
 
 _CLASSES = {"cc": "control", "cd": "dementia", "0": "control", "1": "dementia"}
 
 
-def read_adress(
-    download: Download, labels: str | os.PathLike[str] | None = None
-) -> Iterator[Entry]:
+def read_adress(download: Download, labels: PathLike | None = None) -> Iterator[Entry]:
     # By folder, since Normalised_audio-chunks repeats the same audio.
     audio = download.find(r"Full_wave_enhanced_audio/(?:c[cd]/)?(S\d+)\.wav")
     transcripts = download.find(r"transcription/(?:c[cd]/)?(S\d+)\.cha")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lexjax.cohort.corpora.download import Download, Entry, read_records
-from lexjax.cohort.text import fold_case, number, read_text
+from lexjax.cohort.corpora.download import Download, Entry, read_records, untimed
+from lexjax.cohort.text import fold_case, number, read_text, tidy
 from lexjax.cohort.turns import subtract
 from lexjax.errors import InputError
 
@@ -100,29 +100,23 @@ def _woz_turns(download: Download, id: str, path: Path) -> list[Entry]:
     if not rows:
         download.note(f"{path.name} has no tab-separated turns; is it whole, and from daic-woz?")
     offset = _OFFSETS.get(id, 0)
-    if offset and not download.repair(
-        "offsets", f"{id}: added {offset} s to the transcript's times"
-    ):
-        offset = 0
-    turns = []
-    for start, end, speaker, *value in rows:
-        said = " ".join(value)
-        words = " ".join(
-            _AFTER_A_WORD.sub(_whole_word, _SCRUBBED.sub("", _SYNC.sub("", said))).split()
-        )
-        turn = (
-            _timed(start, end, words, offset)
-            if words and not _SCRUBBED.search(said)
-            else {"text": words}
-        )
-        turns.append(
-            turn | {"role": "participant" if fold_case(speaker) == "participant" else "interviewer"}
-        )
+    shifts = offset and download.repair("offsets", f"{id}: added {offset} s to its turns' times")
+    turns = [_woz_turn(cells, offset if shifts else 0) for cells in rows]
     if id in _INTERRUPTIONS:
         low, high = _INTERRUPTIONS[id]
         if download.repair("interruptions", f"{id}: left out {low:g} to {high:g} s"):
             return [piece for turn in turns for piece in _outside(turn, (low, high))]
     return turns
+
+
+def _woz_turn(cells: list[str], offset: float) -> Entry:
+    start, end, speaker, *value = cells
+    said = " ".join(value)
+    unmarked = _SCRUBBED.sub("", _SYNC.sub("", said))
+    words = tidy(_AFTER_A_WORD.sub(_whole_word, unmarked))
+    audible = words and not _SCRUBBED.search(said)
+    turn = _timed(start, end, words, offset) if audible else {"text": words}
+    return turn | {"role": "participant" if fold_case(speaker) == "participant" else "interviewer"}
 
 
 def _whole_word(match: re.Match[str]) -> str:
@@ -158,9 +152,7 @@ def _in_order(download: Download, id: str, turns: list[Entry]) -> list[Entry]:
     keyed, time = [], 0.0
     for turn, (start, _), bad in zip(turns, spans, wrong, strict=True):
         time = time if bad else start
-        keyed.append(
-            (time, {k: v for k, v in turn.items() if not bad or k not in ("start", "end")})
-        )
+        keyed.append((time, untimed(turn) if bad else turn))
     ordered = [turn for _, turn in sorted(keyed, key=lambda pair: pair[0])]
     fault = f"{id}: put the turns in order of time, and left out {sum(wrong)} impossible spans"
     return ordered if ordered != turns and download.repair("order", fault) else turns

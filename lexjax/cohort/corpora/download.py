@@ -101,12 +101,15 @@ class Download:
         for turn in turns:
             start, end = turn.get("start", 0), turn.get("end", 0)
             end = min(end, duration) if clip and duration else end
-            words = {key: value for key, value in turn.items() if key not in ("start", "end")}
             if duration and start < end:
-                entries.append(words | {"audio": audio, "start": start, "end": end})
-            elif words.get("text") or words.get("transcript"):
-                entries.append(words)
+                entries.append(turn | {"audio": audio, "start": start, "end": end})
+            elif turn.get("text"):
+                entries.append(untimed(turn))
         return entries
+
+
+def untimed(turn: Entry) -> Entry:
+    return {key: value for key, value in turn.items() if key not in ("start", "end")}
 
 
 def read_records(path: Path, *keys: str) -> list[dict[str, str]]:
