@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lexjax.cohort.audio import SUFFIXES
@@ -136,6 +136,7 @@ def _gather(rows: list[Row], speaker: str | None, cache: Cache, problems: list[s
     everything: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         everything[row.subject].append(row)
+    problems += _namesakes(everything)
     notices: list[str] = []
     turns = {id: resolve_turns(own, speaker, problems, notices) for id, own in everything.items()}
     spoken = {id: own for id, (own, _) in turns.items()}
@@ -163,6 +164,18 @@ def _gather(rows: list[Row], speaker: str | None, cache: Cache, problems: list[s
         if not subjects[-1].tokens and any(row.text is not None for row in spoken[id]):
             notices.append(f"{place} has no words, and gets no prediction from text")
     return Cohort(tuple(subjects), "", "", cache, (*audio_notices, *notices))
+
+
+def _namesakes(rows_by_id: Mapping[str, Sequence[Row]]) -> Iterator[str]:
+    """One person taken for two could be scored by a model that they trained."""
+    first: dict[str, str] = {}
+    for id, rows in rows_by_id.items():
+        if (other := first.setdefault(fold_case(id), id)) != id:
+            yield (
+                f"{name_rows(row.number for row in (*rows_by_id[other], *rows))}: the ids "
+                f"{other!r} and {id!r} differ only in letter case; spell them alike if they are "
+                "one person, and rename one if not"
+            )
 
 
 def _saying(subject: Subject, rows: Sequence[Row]) -> Subject:

@@ -79,6 +79,7 @@ def daic_woz(tmp_path):
             '1.0\t1.5\tParticipant\tpeople <peop> say "<clears throat> [laughter]',
             "1.5\t2.0\tParticipant\tscrubbed_entry",
             "",
+            *["2.6\t2.9\tVisitor\tsecret"] * (id == 409),
             "2.0\t2.5\tParticipant\ti'm fine",
             *["351\t353\tParticipant\tbefore", "400\t401\tParticipant\tsecret"] * (id == 373),
         ]
@@ -101,7 +102,7 @@ def daic_woz(tmp_path):
         root / "train_split_Depression_AVEC2017.csv",
         header + "300,0,2,1,\n301,0,9,0,1\n302,1,20,0,1\n318,1,15,1,1\n409,0,10,0,1\n",
     )
-    put(root / "dev_split_Depression_AVEC2017.csv", header + "373,1,11,1,2\n451,0,4,0,0\n")
+    put(root / "dev_split_Depression_AVEC2017.csv", header + "373.0,1.0,11,1,2\n451,0,4,0,0\n")
     put(root / "test_split_Depression_AVEC2017.csv", "participant_ID,Gender\n400,0\n401,1\n402,1\n")
     put(
         root / "full_test_split.csv",
@@ -128,6 +129,7 @@ def test_daic_woz(daic_woz, take_through, tmp_path):
     }
     for part in "labels: 409", "offsets: 318", "interruptions: 373", "302_P.zip is incomplete":
         assert part in said
+    assert "409: took the speaker 'visitor' for the interviewer" in said
     assert len(list((tmp_path / "study/cohort-unpacked").iterdir())) == 2
     assert (result["settings"]["protocol"], result["systems"]["svm"]["scored"]) == ("dev", 2)
     assert "gender" in result["baselines"]
@@ -218,8 +220,13 @@ def test_adress(take_through, tmp_path):
     assert {"interviewer-words", "interviewer-audio", "age"} <= result["baselines"].keys()
 
 
-@pytest.mark.parametrize("task", ["reading", "interview"])
-def test_androids(take_through, tmp_path, task):
+@pytest.mark.parametrize(
+    ("task", "marks"), [("reading", ",."), ("interview", ",."), ("interview", ";,")]
+)
+def test_androids(take_through, tmp_path, task, marks):
+    def save(name, lines):  # with this separator and this decimal mark
+        put(root / name, "\n".join(lines).translate(str.maketrans(",.", marks)))
+
     root = tmp_path / "download/Androids-Corpus"
     groups = {
         "HC": [f"0{n}_CF5{n}_x" for n in range(1, 6)],
@@ -236,12 +243,11 @@ def test_androids(take_through, tmp_path, task):
         for stems in groups.values()
         for stem in stems
     ]
-    put(root / "interview_timedata.csv", "\n".join(rows))
+    save("interview_timedata.csv", rows)
     quoted = [[f"'{stem}'" for stem in stems] for stems in groups.values()]
     folds = [",".join([*stems, "", "", *stems[::-1]]) for stems in quoted]
-    put(
-        root / "fold-lists.csv",
-        "\n".join(["Read,,,,,,,Interview", "fold1,fold2,fold3,fold4,fold5,,,fold1", *folds]),
+    save(
+        "fold-lists.csv", ["Read,,,,,,,Interview", "fold1,fold2,fold3,fold4,fold5,,,fold1", *folds]
     )
     subjects, _, result = take_through("androids", "depressed", "svm", "--task", task)
     control, patient = subjects["01_C"], subjects["01_P"]

@@ -38,7 +38,7 @@ def test_what_an_export_lacks_or_has_lost_is_named(simulated, tmp_path):
     exported = lexjax.load_cohort(tmp_path, positive="case", where="decline=yes")
     assert len(exported) == 12
     with pytest.raises(lexjax.InputError, match="lack 'egemaps'"):
-        lexjax.evaluate(exported, "egemaps")
+        lexjax.evaluate(exported, "egemaps", folds=3)
     arrays[0].write_bytes(arrays[0].read_bytes()[:-1])
     with pytest.raises(lexjax.InputError, match="damaged"):
         lexjax.load_cohort(tmp_path)

@@ -53,6 +53,11 @@ def test_a_transcript_counts_once_and_the_interviewer_not_at_all(load, write, vo
     assert (subject.label, subject.tokens, subject.recordings) == ("ill", ("my", "words"), ())
 
 
+def test_ids_that_differ_only_in_case_are_not_taken_for_two_people(load):
+    with pytest.raises(lexjax.InputError, match="rows 2, 4: the ids 'P1' and 'p1' differ only"):
+        load("subject,label,text\nP1,ill,one\nP2,well,two\np1,ill,three\n")
+
+
 def test_all_problems_come_at_once_by_row(load, write, voice, tmp_path):
     write("a.wav", voice), write("copy.flac", voice), write("b.wav", -voice)
     (tmp_path / "bad.wav").write_bytes(b"RIFF not really")

@@ -44,11 +44,14 @@ def test_the_value_is_the_mean_over_seeds_of_those_scored(rng):
 
 @pytest.mark.parametrize(("crossed", "worth"), [(False, 1), (True, 0.5)])
 @pytest.mark.parametrize("right", [15, 24])
-def test_the_interval_of_recall_is_jeffreys(right, crossed, worth):
+def test_the_interval_of_recall_is_jeffreys(right, crossed, worth, monkeypatch):
+    # Enough resamples that their own noise is well inside the tolerance.
+    monkeypatch.setattr("lexjax.evaluation.metrics.RESAMPLES", 50_000)
+    monkeypatch.setattr("lexjax.evaluation.metrics._DRAWN_AT_ONCE", 49)
     labels, scores = np.arange(48) < 24, (np.arange(48) < right)[None] * 1.0
     low, high = stats.beta(worth * right + 0.5, worth * (24 - right) + 0.5).interval(0.95)
     found = estimate(labels, scores, crossed=crossed)["recall"]
-    assert (found["low"], found["high"]) == pytest.approx((low, high), abs=0.015)
+    assert (found["low"], found["high"]) == pytest.approx((low, high), abs=0.005)
 
 
 def test_seeds_do_not_count_as_more_subjects(rng):

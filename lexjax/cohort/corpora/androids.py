@@ -1,13 +1,13 @@
 """The Androids corpus: Italian reading and interviews, with no transcripts."""
 
-import csv
 import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from lexjax.cohort.corpora.download import Download, Entry
-from lexjax.cohort.text import number, read_text
+from lexjax.cohort.grid import read_grid
+from lexjax.cohort.text import number
 from lexjax.errors import InputError
 
 _FOLD_COLUMNS = {"reading": range(5), "interview": range(7, 12)}
@@ -55,8 +55,14 @@ def _rows(download: Download, name: str) -> list[list[str]]:
     if not paths:
         download.note(f"{name}.csv is missing")
         return []
-    rows = csv.reader(read_text(paths[0]).split("\n"))
-    return [[cell.strip(" '").upper() for cell in row] for row in rows if row]
+    grid = read_grid(paths[0], lambda row: any(re.fullmatch(_STEM, _bare(cell)) for cell in row))
+    if not grid:
+        raise InputError(f"{paths[0]} names no recording; download it again")
+    return [list(map(_bare, cells)) for _, cells in grid]
+
+
+def _bare(cell: str) -> str:
+    return cell.strip(" '").upper()
 
 
 def _turns(cells: list[str]) -> list[Entry]:

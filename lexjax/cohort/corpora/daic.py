@@ -53,8 +53,9 @@ def _people(download: Download, tables: list[tuple[str, Path]]) -> dict[str, Ent
     people: dict[str, Entry] = {}
     for split, path in tables:
         for record in read_records(path, "participant_id"):
-            if not (id := record["participant_id"]):
+            if (value := number(record["participant_id"])) is None:
                 continue
+            id = f"{value:.0f}"  # pandas saves 303 as 303.0 once a row is blank
             person = people.setdefault(id, {"subject": id, "label": "", "split": split.lower()})
             person |= {ours: record[name] for name, ours in _COVARIATES.items() if name in record}
             score = record.get("phq8_score") or record.get("phq_score") or ""
@@ -99,6 +100,8 @@ def _woz_turns(download: Download, id: str, path: Path) -> list[Entry]:
     rows = [cells for cells in lines if len(cells) >= 3 and number(cells[0]) is not None]
     if not rows:
         download.note(f"{path.name} has no tab-separated turns; is it whole, and from daic-woz?")
+    if unknown := {fold_case(cells[2]) for cells in rows} - {"participant", "ellie"}:
+        download.note(f"{id}: took the speaker {min(unknown)[:20]!r} for the interviewer")
     offset = _OFFSETS.get(id, 0)
     shifts = offset and download.repair("offsets", f"{id}: added {offset} s to its turns' times")
     turns = [_woz_turn(cells, offset if shifts else 0) for cells in rows]
