@@ -1,6 +1,7 @@
 """Plant sex as a confound in the voice cohort, and see how much each mitigation undoes."""
 
 import dataclasses
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,7 @@ def planted_confound(cohort: Path, /, draws: int = 30) -> None:
     Args:
         cohort: A table with the labels patient and control, and a column sex of f and m.
     """
+    logging.getLogger("lexjax").setLevel(logging.WARNING)
     rows = [["mitigation", *map(" ".join, TRAINING), "worst", "balanced accuracy"]]
     for how, cells in recalls(lexjax.load_cohort(cohort, positive="patient"), draws).items():
         rows.append([how, *(f"{value:.3f}" for value in (*cells, cells.min(), cells.mean()))])
