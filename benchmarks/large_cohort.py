@@ -56,7 +56,7 @@ def measure(folder: Path, kind: str | None, distinct: int) -> str:
             for i, subject in enumerate(cohort.subjects)
         )
         cohort, started = dataclasses.replace(cohort, subjects=tuple(shared)), time.perf_counter()
-        result = lexjax.evaluate(cohort, {kind: _SYSTEMS[kind]}, seeds=2, progress=False)
+        result = lexjax.evaluate(cohort, {kind: _SYSTEMS.get(kind, {})}, seeds=2, progress=False)
         assert result.systems[kind]["coverage"] == 1
     seconds, peak = time.perf_counter() - started, peak_host_bytes()
     return f"{kind or 'decoding':10} {seconds:6.0f} s, peak {peak / 1e9:.1f} GB"
@@ -64,13 +64,13 @@ def measure(folder: Path, kind: str | None, distinct: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.large_cohort", description=__doc__)
-    parser.add_argument("systems", nargs="*", default=_SYSTEMS)
+    parser.add_argument("systems", nargs="*", default=_SYSTEMS, help="by default, all but wav2vec2")
     parser.add_argument("--hours", type=float, default=50, help="each needs 0.7 GB of disk")
     parser.add_argument(
         "--distinct",
         type=int,
         default=_SUBJECTS,
-        help="to save time, run openSMILE on only so many recordings, which the subjects share",
+        help="to save time, extract features from only so many recordings, which the subjects share",
     )
     options = parser.parse_args()
     print(f"{processor()}, {CORES} cores; {_SUBJECTS} simulated subjects, {options.hours:g} hours")
