@@ -70,7 +70,7 @@ def main() -> None:
         "--distinct",
         type=int,
         default=_SUBJECTS,
-        help="to save time, extract features from only so many recordings, which the subjects share",
+        help="to save time, the subjects share the features of only so many recordings",
     )
     options = parser.parse_args()
     print(f"{processor()}, {CORES} cores; {_SUBJECTS} simulated subjects, {options.hours:g} hours")
