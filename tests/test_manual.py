@@ -76,7 +76,8 @@ def test_every_link_leads_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            bare = [re.sub(r"[^\w -]", "", heading) for heading in headings]  # as GitHub has them
+            assert anchor in [heading.lower().replace(" ", "-") for heading in bare]
 
 
 def test_the_notebook_runs_from_install_to_the_users_own_table(text_cohort, tmp_path):
