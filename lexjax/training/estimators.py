@@ -112,7 +112,11 @@ def _from(module: str, name: str, **options: Any) -> Any:
 _NAMED: dict[str, tuple[Callable[[float], Any], Callable[[Any, np.ndarray], Any]]] = {
     "linear-svc": (lambda C: _from("svm", "SVC", kernel="linear", C=C), _linear),
     "rbf-svc": (lambda C: _from("svm", "SVC", kernel="rbf", C=C), _radial_basis),
-    "lbfgs-logistic": (lambda C: _from("linear_model", "LogisticRegression", C=C), _linear),
+    # Weighting both classes by C is the same loss; scikit-learn 1.10 deprecates the argument C.
+    "lbfgs-logistic": (
+        lambda C: _from("linear_model", "LogisticRegression", class_weight={0: C, 1: C}),
+        _linear,
+    ),
     "perceptron": (
         lambda _: _from("linear_model", "Perceptron", max_iter=50, tol=1e-3, random_state=_SEED),
         _linear,

@@ -22,6 +22,7 @@ from tests.test_confounds import scipy_masks
 
 ORACLES = {
     "logistic": LogisticRegression(C=0.5, tol=1e-10),
+    "lbfgs-logistic": LogisticRegression(C=0.5),
     "linear-svc": SVC(kernel="linear", C=0.5),
     "rbf-svc": SVC(C=0.5),
 }
