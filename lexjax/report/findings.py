@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lexjax.cohort.conditions import is_condition
 from lexjax.evaluation.baselines import baseline_of
 from lexjax.evaluation.pipeline import Assessment
 from lexjax.report.wording import baseline_phrase, figure, listed, p_value, setting
@@ -98,11 +99,13 @@ def _permutations(result: Assessment) -> Iterator[Finding]:
 
 
 def _confounder(result: Assessment) -> Iterator[Finding]:
+    confounder = result.record["settings"]["confounder"]
     for name, system in result.systems.items():
         if cell := system["worst_cell"]:
+            column = "" if is_condition(cell["confounder"]) else f"{confounder}="
             yield Finding(
                 f"{name} is weakest on the {cell['subjects']} subjects who are {cell['label']} and "
-                f"{cell['confounder']}, with a recall of {figure(cell['recall'])}.",
+                f"have {column}{cell['confounder']}, with a recall of {figure(cell['recall'])}.",
                 cell["recall"]["value"] < 0.5,
             )
     for pair in result.comparisons:

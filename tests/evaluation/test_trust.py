@@ -1,6 +1,7 @@
 """Baselines, subgroups, nested selection and permutation tests."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -63,6 +64,9 @@ def test_subgroups_and_cells_agree_with_the_predictions(text_cohort, rng):
         np.mean((decided == LABELS)[(y == LABELS) & (male == c)]) for y in (0, 1) for c in (0, 1)
     ]
     assert system["worst_cell"]["recall"]["value"] == pytest.approx(min(recalls))
+    by_column = lexjax.evaluate(cohort, systems, confounder="sex")
+    for named, wording in (result, "and have sex!?=m,"), (by_column, "and have sex=[fm],"):
+        assert sum(bool(re.search(wording, each)) for each in named.findings) >= 2
     # Balancing the confounder's own baseline would hide it.
     assert result.baselines["sex=m"]["balanced_accuracy"]["value"] == pytest.approx(0.7)
     (pair,) = [each for each in result.comparisons if each["kind"] == "mitigation"]
