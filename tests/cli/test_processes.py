@@ -17,7 +17,9 @@ pytest.importorskip("tyro")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and CPU affinity")
 
 EAGER = "import lexjax.training.checkpoint as c; c.SECONDS_BETWEEN_SAVES = 0.2\n"
-MAIN = "from lexjax.cli import main; main()"
+# A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+MAIN = """import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
+from lexjax.cli import main; main()"""
 
 
 @pytest.fixture
