@@ -8,8 +8,9 @@ from typing import Any
 import tyro
 
 import lexjax
-from lexjax.cli import PARSING, at_a_terminal
+from lexjax.cli import PARSING
 from lexjax.cli.flags import Classes, Table
+from lexjax.cli.process import as_the_whole_process, at_a_terminal
 from lexjax.cohort.cache import digest, file_digest
 from lexjax.cohort.corpora import repairs_of
 from lexjax.report.terminal import aligned
@@ -60,6 +61,6 @@ class Experiment:
 
 def main(function: Any) -> None:
     """Run a script as the command runs: on every core, and with bad input as a message."""
-    with at_a_terminal():
+    with as_the_whole_process(), at_a_terminal():
         lexjax.use_all_cores()
         tyro.cli(function, config=PARSING)

@@ -85,6 +85,28 @@ def test_a_killed_evaluation_resumes_mid_fit_and_compiles_nothing_again(start, t
     assert compiled == set((tmp_path / "cache/compiled").iterdir()) != set()
 
 
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        ("KeyboardInterrupt", 130, "Run the same command"),
+        ("lexjax.InputError('one class only')", 2, "one class only"),
+        ("OSError('the disk is full')", 2, "the disk is full"),
+    ],
+)
+def test_a_stopped_command_leaves_native_libraries_standing(start, error, status, message):
+    # XLA's destructors crash a program in flight only now and then. This one always would.
+    before = f"""import atexit, ctypes, lexjax, lexjax.cli
+libc = ctypes.CDLL(None)
+libc["__cxa_atexit"](libc.abort, None, None)
+atexit.register(print, "Python cleaned up")
+def evaluate(): raise {error}
+lexjax.cli.tyro.extras.subcommand_cli_from_dict = lambda *_, **__: evaluate()
+"""
+    printed = finish(start("out", before=before), status)
+    assert message in printed
+    assert "Python cleaned up" in printed
+
+
 def test_only_the_same_data_and_settings_resume(simulated, tmp_path, monkeypatch):
     def files_after_stopping(cohort=simulated, **options):
         with pytest.raises(KeyboardInterrupt):

@@ -1,0 +1,61 @@
+"""How a command meets its terminal, and how its process ends."""
+
+import atexit
+import contextlib
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import NoReturn
+
+from lexjax.errors import InputError
+
+
+@contextlib.contextmanager
+def at_a_terminal() -> Iterator[None]:
+    """Show the log, and turn bad input or Ctrl-C into a message and an exit status."""
+    logger, handler = logging.getLogger("lexjax"), logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        sys.exit(141)
+    except (InputError, OSError) as error:
+        print(f"lexjax: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("\nStopped. Run the same command to go on.", file=sys.stderr)
+        sys.exit(130)
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextlib.contextmanager
+def as_the_whole_process() -> Iterator[None]:
+    """For a command that no other code called: start and end quickly, and never in a crash."""
+    # Collecting among the libraries' own objects, as they load and at exit, costs a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code and isinstance(stop.code, int):
+            _abandon_threads(stop.code)
+        raise
+
+
+def _abandon_threads(status: int) -> NoReturn:
+    """Exit after Python's clean-up, and before that of the native libraries.
+
+    A command that stops early can leave threads computing in XLA or openSMILE. They cannot be
+    cancelled, may need minutes, and crash if their library's destructors run under them.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # another Ctrl-C ends the clean-up too
+    atexit._run_exitfuncs()
+    for stream in sys.stdout, sys.stderr:
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)
