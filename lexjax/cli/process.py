@@ -1,5 +1,6 @@
 """How a command meets its terminal, and how its process ends."""
 
+import _thread
 import atexit
 import contextlib
 import gc
@@ -7,6 +8,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from typing import NoReturn
 
@@ -35,16 +37,25 @@ def at_a_terminal() -> Iterator[None]:
 
 @contextlib.contextmanager
 def as_the_whole_process() -> Iterator[None]:
-    """For a command that no other code called: start and end quickly, and never in a crash."""
+    """For a command that no other code called: start quickly, and stop when told to."""
     # Collecting among the libraries' own objects, as they load and at exit, costs a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    sys.unraisablehook = _repeat_a_lost_interrupt
     try:
         yield
     except SystemExit as stop:
         if stop.code and isinstance(stop.code, int):
             _abandon_threads(stop.code)
         raise
+
+
+def _repeat_a_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, or in JAX's garbage-collection callback."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.1, _thread.interrupt_main).start()  # at once, it would land here
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _abandon_threads(status: int) -> NoReturn:

@@ -22,6 +22,13 @@ MAIN = """import signal; signal.signal(signal.SIGINT, signal.default_int_handler
 from lexjax.cli import main; main()"""
 
 
+def in_place_of_the_command(statements):
+    return f"""import atexit, ctypes, gc, signal, time, lexjax.cli
+def command(*_, **__): {statements}
+lexjax.cli.tyro.extras.subcommand_cli_from_dict = command
+"""
+
+
 @pytest.fixture
 def start(simulated_table, tmp_path):
     processes = []
@@ -95,16 +102,24 @@ def test_a_killed_evaluation_resumes_mid_fit_and_compiles_nothing_again(start, t
 )
 def test_a_stopped_command_leaves_native_libraries_standing(start, error, status, message):
     # XLA's destructors crash a program in flight only now and then. This one always would.
-    before = f"""import atexit, ctypes, lexjax, lexjax.cli
+    before = f"""{in_place_of_the_command(f"raise {error}")}
 libc = ctypes.CDLL(None)
 libc["__cxa_atexit"](libc.abort, None, None)
 atexit.register(print, "Python cleaned up")
-def evaluate(): raise {error}
-lexjax.cli.tyro.extras.subcommand_cli_from_dict = lambda *_, **__: evaluate()
 """
     printed = finish(start("out", before=before), status)
     assert message in printed
     assert "Python cleaned up" in printed
+
+
+def test_ctrl_c_during_garbage_collection_is_not_lost(start):
+    collect = "gc.callbacks.append(press); gc.collect(); [time.sleep(0.1) for _ in range(200)]"
+    before = f"""{in_place_of_the_command(collect)}
+def press(*_):
+    gc.callbacks.remove(press)
+    signal.raise_signal(signal.SIGINT)
+"""
+    assert "Run the same command" in finish(start("out", before=before), 130)
 
 
 def test_only_the_same_data_and_settings_resume(simulated, tmp_path, monkeypatch):
