@@ -69,5 +69,8 @@ class Cache:
 
 def on_all_cores(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """`map`, in threads: libsndfile, soxr, openSMILE and XLA all release the interpreter lock."""
-    parallel = joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator", batch_size=1)
+    # joblib runs a lone job on the main thread. There, Ctrl-C lands in openSMILE's callback and
+    # is dropped along with a frame, and the damaged array would be cached.
+    jobs = max(joblib.cpu_count(), 2)
+    parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
     return parallel(map(joblib.delayed(function), items))

@@ -1,3 +1,5 @@
+import threading
+
 import jax
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import pytest
 import lexjax
 from lexjax.acoustic.spectrum import bandwidth
 from lexjax.cohort import audio
+from lexjax.cohort.cache import on_all_cores
 from lexjax.cohort.descriptors import frame_descriptors
 from lexjax.systems import KINDS
 
@@ -114,6 +117,12 @@ def test_descriptors_and_deltas_are_opensmiles_own(load_audio, write, voice):
         for level in ("lld", "lld_de")
     )
     np.testing.assert_allclose(found, np.hstack([values, slopes[: len(values)]]), atol=1e-4)
+
+
+def test_even_one_core_extracts_where_ctrl_c_cannot_drop_a_frame(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    (thread,) = on_all_cores(lambda _: threading.current_thread(), [None])
+    assert thread is not threading.main_thread()
 
 
 CONFIG = r"""
