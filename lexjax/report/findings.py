@@ -102,10 +102,10 @@ def _confounder(result: Assessment) -> Iterator[Finding]:
     confounder = result.record["settings"]["confounder"]
     for name, system in result.systems.items():
         if cell := system["worst_cell"]:
-            column = "" if is_condition(cell["confounder"]) else f"{confounder}="
+            level = _level_of(confounder, cell["confounder"])
             yield Finding(
                 f"{name} is weakest on the {cell['subjects']} subjects who are {cell['label']} and "
-                f"have {column}{cell['confounder']}, with a recall of {figure(cell['recall'])}.",
+                f"have {level}, with a recall of {figure(cell['recall'])}.",
                 cell["recall"]["value"] < 0.5,
             )
     for pair in result.comparisons:
@@ -115,3 +115,10 @@ def _confounder(result: Assessment) -> Iterator[Finding]:
                 f"From {pair['second']} to {pair['first']}, the mitigation {how} changes macro-F1 "
                 f"by {figure(pair['macro_f1'], '+.2f')}."
             )
+
+
+def _level_of(confounder: str, level: str) -> str:
+    """The level of a condition names its column already. A cell such as `>65` has its own sign."""
+    if not is_condition(level):
+        return f"{confounder}={level}"
+    return level if is_condition(confounder) else f"{confounder} {level}"

@@ -49,7 +49,7 @@ def test_a_covariate_that_gives_the_label_away_is_said_to(text_cohort, rng):
 
 def test_subgroups_and_cells_agree_with_the_predictions(text_cohort, rng):
     male = np.where(LABELS, np.arange(30) < 22, np.arange(30) < 10)
-    cohort = text_cohort(sex=np.where(male, "m", "f"))
+    cohort = text_cohort(sex=np.where(male, "m", "f"), band=np.where(male, ">65", "<=65"))
     x = 3 * male + rng.normal(size=30)
     systems = {"plain": given(x, mitigation="none"), "balanced": given(x)}
     result = lexjax.evaluate(cohort, systems, confounder="sex=m")
@@ -64,8 +64,11 @@ def test_subgroups_and_cells_agree_with_the_predictions(text_cohort, rng):
         np.mean((decided == LABELS)[(y == LABELS) & (male == c)]) for y in (0, 1) for c in (0, 1)
     ]
     assert system["worst_cell"]["recall"]["value"] == pytest.approx(min(recalls))
-    by_column = lexjax.evaluate(cohort, systems, confounder="sex")
-    for named, wording in (result, "and have sex!?=m,"), (by_column, "and have sex=[fm],"):
+    for named, wording in [
+        (result, "and have sex!?=m,"),
+        (lexjax.evaluate(cohort, systems, confounder="sex"), "and have sex=[fm],"),
+        (lexjax.evaluate(cohort, systems, confounder="band"), "and have band (>|<=)65,"),
+    ]:
         assert sum(bool(re.search(wording, each)) for each in named.findings) >= 2
     # Balancing the confounder's own baseline would hide it.
     assert result.baselines["sex=m"]["balanced_accuracy"]["value"] == pytest.approx(0.7)
