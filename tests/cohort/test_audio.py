@@ -119,6 +119,20 @@ def test_descriptors_and_deltas_are_opensmiles_own(load_audio, write, voice):
     np.testing.assert_allclose(found, np.hstack([values, slopes[: len(values)]]), atol=1e-4)
 
 
+@pytest.mark.parametrize(("name", "level"), [("IS09", "lld"), ("eGeMAPSv02", "func")])
+def test_a_kept_engine_remembers_nothing_of_earlier_signals(voice, rng, name, level):
+    import opensmile
+
+    from lexjax.cohort.smile import Smile
+
+    kept, fresh = Smile(name, level), opensmile.Smile(opensmile.FeatureSet[name], level)
+    signals = [voice, rng.uniform(-0.9, 0.9, 30_000), voice[:1600], np.zeros(4000), voice[::-1]] * 3
+    for signal, found in zip(signals, on_all_cores(kept, signals), strict=True):
+        np.testing.assert_array_equal(found, fresh(signal, 16_000)[0].T)
+        assert kept(voice[:100]).shape == (0, fresh.num_features)
+    assert kept.names == fresh.feature_names
+
+
 def test_even_one_core_extracts_where_ctrl_c_cannot_drop_a_frame(monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     (thread,) = on_all_cores(lambda _: threading.current_thread(), [None])
@@ -153,6 +167,9 @@ def test_a_users_configuration_replaces_is09_and_is_never_stale(load_audio, writ
         found = descriptors(cohort, config)
         assert found.shape == (frames, 2)
         assert found[0, 0] == pytest.approx(np.sqrt(np.mean(voice[:320] ** 2)), rel=1e-3)
+    (tmp_path / "é.conf").write_text(CONFIG.replace("STEP", "0.03"))
+    with pytest.raises(lexjax.InputError, match=r"in ASCII; move .*é\.conf"):
+        descriptors(cohort, tmp_path / "é.conf")
     config.write_text("nonsense")
     with pytest.raises(lexjax.InputError, match="openSMILE cannot use"):
         descriptors(cohort, config)
