@@ -4,20 +4,16 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-import joblib
 import numpy as np
 import platformdirs
 from safetensors.numpy import load_file, save_file
 
 from lexjax.errors import InputError
 from lexjax.files import PathLike, atomic
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 # Raise this whenever decoding, filtering or descriptors change what they return.
 _REVISION = 2
@@ -65,12 +61,3 @@ class Cache:
         with atomic(path) as draft:
             save_file({"array": np.ascontiguousarray(array)}, draft)
         return array
-
-
-def on_all_cores(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
-    """`map`, in threads: libsndfile, soxr, openSMILE and XLA all release the interpreter lock."""
-    # joblib runs a lone job on the main thread. There, Ctrl-C lands in openSMILE's callback and
-    # is dropped along with a frame, and the damaged array would be cached.
-    jobs = max(joblib.cpu_count(), 2)
-    parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
-    return parallel(map(joblib.delayed(function), items))

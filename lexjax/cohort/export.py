@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
-from lexjax.cohort.cache import Cache, digest, file_digest, on_all_cores
+from lexjax.cohort.cache import Cache, digest, file_digest
 from lexjax.cohort.features import Extractor
 from lexjax.cohort.model import Cohort, Recording, Subject
 from lexjax.files import atomic
 from lexjax.formats import damaged, manifest_text, read_manifest
+from lexjax.threads import on_all_cores
 
 PERSONAL_DATA = (
     "The export is still personal data: it holds what each person said, and filtered signals in "

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from safetensors import safe_open
 
-from lexjax.cohort.cache import Cache, on_all_cores
+from lexjax.cohort.cache import Cache
 from lexjax.cohort.model import Cohort, Subject
 from lexjax.errors import InputError
+from lexjax.threads import on_all_cores
 
 
 @dataclasses.dataclass(frozen=True)

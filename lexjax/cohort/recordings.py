@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lexjax.cohort.audio import OUTSIDE, SHORT, SILENT, USABLE, Cut, cut_file
-from lexjax.cohort.cache import Cache, on_all_cores
+from lexjax.cohort.cache import Cache
 from lexjax.cohort.model import Recording, name_rows
 from lexjax.cohort.table import Row
 from lexjax.errors import InputError
+from lexjax.threads import on_all_cores
 
 Take = tuple[Row, ...]  # one subject's rows that name one file, one after another
 

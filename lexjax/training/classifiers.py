@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import jax
-import joblib
 import numpy as np
 from jax import Array
 
 from lexjax.models import DecisionTree, Linear, RadialBasis, TwoLayers, fit_logistic
+from lexjax.threads import on_all_cores
 from lexjax.training import estimators
 from lexjax.training.devices import mapped, to_host
 
@@ -62,11 +62,9 @@ def _on_host(function: Callable[..., Any], *arrays: Array) -> Any:
 
     on_host = to_host(arrays)
     shape = on_host[0].shape[:2]
-    # Threads, because libsvm and BLAS release the interpreter lock.
+    fits = ([array[i] for array in on_host] for i in np.ndindex(shape))
     with estimators.quietly(), threadpool_limits(1, "blas"):
-        results = joblib.Parallel(n_jobs=-1, prefer="threads", batch_size=1)(
-            joblib.delayed(function)(*(array[i] for array in on_host)) for i in np.ndindex(shape)
-        )
+        results = list(on_all_cores(lambda own: function(*own), fits))
 
     def stack(*leaves: np.ndarray) -> np.ndarray:
         dtype = np.int32 if np.asarray(leaves[0]).dtype.kind == "i" else np.float32

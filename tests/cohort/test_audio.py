@@ -1,5 +1,3 @@
-import threading
-
 import jax
 import numpy as np
 import pytest
@@ -7,9 +5,9 @@ import pytest
 import lexjax
 from lexjax.acoustic.spectrum import bandwidth
 from lexjax.cohort import audio
-from lexjax.cohort.cache import on_all_cores
 from lexjax.cohort.descriptors import frame_descriptors
 from lexjax.systems import KINDS
+from lexjax.threads import on_all_cores
 
 PITCH = 15  # the column of F0
 
@@ -131,12 +129,6 @@ def test_a_kept_engine_remembers_nothing_of_earlier_signals(voice, rng, name, le
         np.testing.assert_array_equal(found, fresh(signal, 16_000)[0].T)
         assert kept(voice[:100]).shape == (0, fresh.num_features)
     assert kept.names == fresh.feature_names
-
-
-def test_even_one_core_extracts_where_ctrl_c_cannot_drop_a_frame(monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    (thread,) = on_all_cores(lambda _: threading.current_thread(), [None])
-    assert thread is not threading.main_thread()
 
 
 CONFIG = r"""
