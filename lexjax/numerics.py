@@ -1,9 +1,13 @@
 """Arithmetic that must give the same answer on every device."""
 
 import jax
+import jax.experimental
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+
+# Colab's JAX has it only as an experiment, and the newest only at the top.
+enable_x64 = vars(jax).get("enable_x64") or vars(jax.experimental)["enable_x64"]
 
 
 def matmul(a: ArrayLike, b: ArrayLike) -> Array:

@@ -9,6 +9,7 @@ import pytest
 
 import lexjax
 from lexjax.cohort.simulate import simulate_words
+from lexjax.numerics import enable_x64
 
 jax.config.update("jax_num_cpu_devices", 4)
 
@@ -37,7 +38,7 @@ def rng():
 
 @pytest.fixture
 def float64():
-    with jax.enable_x64(True):
+    with enable_x64(True):
         yield
 
 

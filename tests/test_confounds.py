@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import lexjax
 from lexjax.confounds import balanced_weights, fit_masks, sort_columns
+from lexjax.numerics import enable_x64
 from lexjax.training.conditioning import Conditioner
 
 
@@ -26,7 +27,7 @@ def subjects(rng):
 def test_masks_match_scipy_for_unequal_groups_and_ties(subjects):
     expected = scipy_masks(*subjects)
     np.testing.assert_allclose(lexjax.wasserstein_masks(*subjects), expected, atol=1e-6)
-    with jax.enable_x64(True):
+    with enable_x64(True):
         np.testing.assert_allclose(
             jax.jit(lexjax.wasserstein_masks)(*subjects), expected, atol=1e-13
         )

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from lexjax.errors import InputError
+from lexjax.numerics import enable_x64
 
 SAMPLE_RATE = 16_000
 
@@ -53,7 +54,7 @@ def filter_in_pieces(
             raise InputError(_NOT_A_SIGNAL)
         if len(piece) < high - low:
             piece = np.pad(piece, (max(-low, 0), max(high - len(row), 0)))
-        with jax.enable_x64(wide), jax.default_device(device):  # a thread does not inherit them
+        with enable_x64(wide), jax.default_device(device):  # a thread does not inherit them
             filtered[index][start : start + size] = np.asarray(kernel(piece))[: len(row) - start]
 
     pieces = itertools.product(np.ndindex(signal.shape[:-1]), _pieces(signal.shape[-1], block))

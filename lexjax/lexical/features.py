@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from lexjax.errors import InputError
 from lexjax.lexical.documents import NO_TERM, Documents, Tokens, encode_documents
 from lexjax.lexical.spearman import centred_ranks, correlation_p, rank_correlation
-from lexjax.numerics import divide, matmul
+from lexjax.numerics import divide, enable_x64, matmul
 
 
 class Lexicons(NamedTuple):
@@ -81,7 +81,7 @@ def features_of(lexicons: Lexicons, documents: Documents, *, correlations: bool 
 @contextlib.contextmanager
 def in_float64() -> Iterator[None]:
     """On the CPU, as not every accelerator has it."""
-    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
         yield
 
 

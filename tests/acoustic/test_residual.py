@@ -4,6 +4,7 @@ from scipy import linalg, signal
 
 import lexjax
 from lexjax.acoustic import lpc
+from lexjax.numerics import enable_x64
 
 HANN = signal.get_window("hann", 400)
 
@@ -35,7 +36,7 @@ def test_the_residual_matches_a_frame_loop(rng):
     x = resonant(rng, 12_345)
     expected = scipy_residual(x)
     np.testing.assert_allclose(lexjax.lp_residual(x), expected, atol=5e-3)
-    with jax.enable_x64(True):
+    with enable_x64(True):
         np.testing.assert_allclose(lexjax.lp_residual(x), expected, atol=1e-8)
 
 

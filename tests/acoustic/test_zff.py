@@ -8,6 +8,7 @@ from scipy import signal
 
 import lexjax
 from lexjax.acoustic import active_samples, median_period, trend_window, zff_kernel
+from lexjax.numerics import enable_x64
 
 
 def by_definition(samples, window):
@@ -31,7 +32,7 @@ def test_matches_the_definition(rng, window):
     samples = rng.integers(-3000, 3000, 20_000) + 500
     expected = by_definition(samples, window)
     assert error(lexjax.zero_frequency_filter(samples, window=window), expected) < 1e-5
-    with jax.enable_x64(True):
+    with enable_x64(True):
         assert error(lexjax.zero_frequency_filter(samples, window=window), expected) < 1e-11
 
 

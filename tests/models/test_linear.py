@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from lexjax.models import fit_logistic, fit_scaler
+from lexjax.numerics import enable_x64
 from tests.helpers import products_are_exact
 
 
@@ -16,7 +17,7 @@ def test_logistic_regression_matches_scikit_learn(rng, n, d, C):
     weight = rng.uniform(0.3, 3, n) * (np.arange(n) % 5 > 0)
     oracle = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12).fit(x, labels, weight)
     for x64, tolerance in (False, 2e-3), (True, 1e-6):
-        with jax.enable_x64(x64):
+        with enable_x64(x64):
             fitted = jax.jit(fit_logistic)(x, labels, weight, C=C)
             np.testing.assert_allclose(fitted.coefficients, oracle.coef_[0], atol=tolerance)
             np.testing.assert_allclose(fitted(x), oracle.decision_function(x), atol=5 * tolerance)
