@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 import lexjax
 from experiments.published import TABLE_1, TABLE_2, TABLE_3
 from experiments.stages import Experiment, main
-from lexjax.systems.catalogue import PRESETS, PUBLISHED_TEXT
+from lexjax.systems.catalogue import PRESETS, PUBLISHED_TEXT, PUBLISHED_WORDS
 
 CLASSIFIERS = ["lbfgs-logistic", "mlp", "linear-svc", "tree", "perceptron"]
 SIZES = [100, 500, 1000]
@@ -33,7 +33,11 @@ def lineup(text: dict[str, dict[str, Any]], task: str, quick: bool) -> dict[str,
     """Each approach with every classifier, then choosing among them; and the paper's two CNNs."""
     systems = {f"{n}/{c}": s | {"classifier": c} for n, s in text.items() for c in CLASSIFIERS}
     systems |= {name: settings | {"classifier": CLASSIFIERS} for name, settings in text.items()}
-    systems = {name: settings | PUBLISHED_TEXT for name, settings in systems.items()}
+    systems = {
+        name: settings
+        | (PUBLISHED_TEXT if settings["kind"] in ("liwc", "bert") else PUBLISHED_WORDS)
+        for name, settings in systems.items()
+    }
     cnns = [{"kind": n} | s for n, s in PRESETS[f"{task}-2021"].items() if "schedule" in s]
     brief = {"schedule": "default", "steps": 4} if quick else {}
     return systems | {name: cnn | brief for name, cnn in zip(ACOUSTIC, cnns, strict=True)}
@@ -117,7 +121,8 @@ def tables(
     systems = lineup(text, task, experiment.quick)
     shared = {"dictionary": dictionary} if dictionary else {}
     choosing = {
-        kind: {"k": SIZES, "classifier": CLASSIFIERS} | PUBLISHED_TEXT for kind in ("la-a", "la-ac")
+        kind: {"k": SIZES, "classifier": CLASSIFIERS} | PUBLISHED_WORDS
+        for kind in ("la-a", "la-ac")
     }
     # The default protocol scores dev where there is one, as for DAIC-WOZ, and else test.
     if not {subject.split for subject in cohort.subjects if subject.label} & {"dev", "test"}:

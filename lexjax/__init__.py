@@ -6,7 +6,11 @@ Names load on first use, so importing lexjax opens no device and the command sta
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from lexjax.forks import watch_forks
+
+__version__ = "0.2.0"
+
+watch_forks()
 
 _HOMES = {
     "Cohort": "cohort",

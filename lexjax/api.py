@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -10,21 +9,25 @@ from typing import Any, Literal
 import numpy as np
 
 from lexjax.cohort import Cohort
+from lexjax.cohort.duplicates import audio_problems
 from lexjax.cohort.export import PERSONAL_DATA, write_export
-from lexjax.errors import InputError
+from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.baselines import SILENCES
-from lexjax.evaluation.census import take_census
-from lexjax.evaluation.covariates import choose_covariates, read_covariate
+from lexjax.evaluation.census import describe_cohort
 from lexjax.evaluation.final import fit_model
 from lexjax.evaluation.fitting import Fitter
-from lexjax.evaluation.participants import Protocol, across_corpora
+from lexjax.evaluation.participants import Protocol
 from lexjax.evaluation.pipeline import assess
-from lexjax.evaluation.plan import Design, final_plan, make_plan
+from lexjax.evaluation.plan import Design, final_plan
 from lexjax.evaluation.record import describe_run
-from lexjax.files import PathLike, writable
+from lexjax.evaluation.setup import Names, names, obstacles, set_up
+from lexjax.files import PathLike, settle
+from lexjax.forks import refuse_a_fork
 from lexjax.report import Result
+from lexjax.report.storage import check_folder
 from lexjax.systems import Model
-from lexjax.systems.lineup import Systems, default_systems, make_lineup
+from lexjax.systems.lineup import Systems, make_lineup
+from lexjax.training.checkpoint import remove_checkpoints
 from lexjax.training.devices import is_first_host
 
 logger = logging.getLogger(__name__)
@@ -73,36 +76,34 @@ def evaluate(
     Raises:
         InputError: with every problem found, before any training.
     """
-    flags: list[str] = []
-    if test is not None:
-        if protocol not in (None, "test"):
-            raise InputError("a test cohort takes the place of a protocol; give one of them")
-        if systems is None and preset is None:
-            systems = default_systems(cohort, test)
-        (cohort, flags), protocol = across_corpora(cohort, test), "test"
-    design = Design(
+    refuse_a_fork()
+    setup = set_up(
+        cohort,
+        systems,
+        preset=preset,
+        test=test,
+        baselines=baselines,
         protocol=protocol,
         folds=folds,
         seeds=seeds,
         seed=seed,
         confounder=confounder,
-        covariates=_names(covariates),
+        covariates=covariates,
         permutations=permutations,
         permute_within=permute_within,
+        **settings,
     )
-    plan = make_plan(cohort, design)
-    lineup = make_lineup(plan.cohort, systems, preset, settings, confounded=bool(confounder))
-    checkpoints = None if out is None else writable(Path(out)) / ".checkpoints"
-    wanted = None if baselines is False else _names(baselines)
-    found = assess(plan, design, lineup, wanted, Fitter(checkpoints, progress))
+    if out is not None:
+        settle(Path(out), check_folder)
+    checkpoints = None if out is None else Path(out) / ".checkpoints"
+    found = assess(setup, Fitter(checkpoints, progress))
 
-    record = describe_run(plan, design, preset) | found.record
+    record = describe_run(setup.plan, setup.design, preset) | found.record
     record["settings"]["across_corpora"] = test is not None
-    record["flags"] = [*flags, *record["flags"]]
     result = Result(**vars(dataclasses.replace(found, record=record)))
     if checkpoints and is_first_host():
         result.save(checkpoints.parent)
-        shutil.rmtree(checkpoints, ignore_errors=True)
+        remove_checkpoints(checkpoints)
     return result
 
 
@@ -120,10 +121,12 @@ def train(
 
     The arguments are those of `evaluate`. A setting given as a list is chosen on inner folds.
     """
+    refuse_a_fork()
     design = Design(seed=seed, confounder=confounder)
     plan = final_plan(cohort, design)
+    raise_problems(audio_problems(plan.cohort))
     lineup = make_lineup(plan.cohort, systems, preset, settings, confounded=bool(confounder))
-    for flag in check(plan.cohort)["flags"]:
+    for flag in describe_cohort(plan.cohort)["flags"]:
         logger.warning("%s", flag)
     record = describe_run(plan, design, preset)
     record["settings"] = {"seed": seed, "confounder": confounder, "preset": preset}
@@ -131,19 +134,21 @@ def train(
 
 
 def check(
-    cohort: Cohort, *, confounder: str | None = None, covariates: str | Sequence[str] = ()
+    cohort: Cohort, *, confounder: str | None = None, covariates: Names = (), **options: Any
 ) -> dict[str, Any]:
-    """Subjects, hours and words by class and by cell, and how those groups differ.
+    """Subjects, hours and words by class and by cell, how those groups differ, and any problems.
+
+    Args:
+        options: any others of `evaluate`, such as `systems`, `folds` or `test`.
 
     Returns:
-        `groups`, the `tests` between them, and `flags`: sentences on what could give a label away.
+        `groups`; the `tests` between them; `flags`, on what could give a label away; and
+        `problems`, for which `evaluate` would refuse these options.
     """
-    found, notices = choose_covariates(cohort, confounder, _names(covariates))
-    for notice in notices:
-        logger.warning("%s", notice)
-    return take_census(
-        cohort, found, read_covariate(cohort, confounder, []) if confounder else None
-    )
+    refuse_a_fork()
+    census = describe_cohort(cohort, confounder, names(covariates), options.get("test"))
+    options |= {"confounder": confounder, "covariates": covariates}
+    return census | {"problems": obstacles(cohort, options)}
 
 
 def prepare(
@@ -159,16 +164,13 @@ def prepare(
 
     The tokens and filtered signals in it are still personal data.
     """
+    refuse_a_fork()
     lineup = make_lineup(cohort, systems, preset, settings, confounded=True)
     candidates = [system for each in lineup.systems.values() for system in each]
     extractors = [extractor for system in candidates if (extractor := system.extractor())]
-    if set(_names(baselines)) - {"silences"}:
+    if set(names(baselines)) - {"silences"}:
         raise InputError("of the baselines on request, only silences can be exported")
     if lacking := {s.needs for s in candidates if not np.any(s.has_input(cohort))}:
         raise InputError(f"no subject has usable {' or '.join(sorted(lacking))}")
-    write_export(cohort, extractors + [SILENCES] * bool(baselines), writable(Path(out), 0o700))
+    write_export(cohort, extractors + [SILENCES] * bool(baselines), Path(out))
     logger.warning("%s", PERSONAL_DATA)
-
-
-def _names(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -1,4 +1,4 @@
-"""The one exception that lexjax raises for bad input."""
+"""The exception that lexjax raises for bad input, and the one for a request to stop."""
 
 from collections.abc import Iterable
 
@@ -14,6 +14,10 @@ class InputError(ValueError):
         if len(self.problems) == 1:
             return self.problems[0]
         return "\n  - ".join([f"{len(self.problems)} problems:", *self.problems])
+
+
+class Terminated(BaseException):
+    """The process was asked to stop, and has saved what it could."""
 
 
 def raise_problems(problems: Iterable[str]) -> None:

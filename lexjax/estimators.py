@@ -7,14 +7,20 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
-from lexjax.cohort.transcripts import tokenise
+from lexjax.cohort.tokens import lacks_spaces, tokenise
 from lexjax.confounds import furthest_from_boundary, wasserstein_masks
 from lexjax.errors import InputError
 from lexjax.lexical.documents import encode_documents, number_terms, spell_terms
 from lexjax.lexical.features import Lexicons, features_of, fit_lexicons, in_float64
-from lexjax.training.estimators import decision_values
+from lexjax.training.estimators import decision_values, fit_weighted
 
 
 class LexicalAvailability(TransformerMixin, BaseEstimator):
@@ -23,11 +29,20 @@ class LexicalAvailability(TransformerMixin, BaseEstimator):
     A document is a string, or a list of tokens. The later of the two sorted labels is positive.
 
     Attributes:
+        min_subjects: how many documents must have a word for a lexicon to hold it.
         lexicons_: the two class lexicons and the columns, with their terms as words.
     """
 
-    def __init__(self, k: int = 500, w: float = 1e-4, m: float = 0.8, correlations: bool = True):
+    def __init__(
+        self,
+        k: int = 500,
+        w: float = 1e-4,
+        m: float = 0.8,
+        correlations: bool = True,
+        min_subjects: int = 1,
+    ):
         self.k, self.w, self.m, self.correlations = k, w, m, correlations
+        self.min_subjects = min_subjects
 
     def fit(self, X: Any, y: Any) -> Self:
         self.classes_, positive = _two_values(y, "y")
@@ -35,8 +50,8 @@ class LexicalAvailability(TransformerMixin, BaseEstimator):
         if len(documents.sums) != len(positive):
             raise InputError("X and y must have one entry for each document")
         with in_float64():
-            terms, scores, columns = jax.jit(fit_lexicons)(
-                documents, positive, np.ones_like(positive)
+            terms, scores, columns = jax.jit(fit_lexicons, static_argnames="min_subjects")(
+                documents, positive, np.ones_like(positive), min_subjects=self.min_subjects
             )
         spelt = spell_terms(terms, vocabulary), np.array(scores), spell_terms(columns, vocabulary)
         self.lexicons_: Any = Lexicons._make(spelt)
@@ -63,7 +78,8 @@ class LexicalAvailability(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        tags.target_tags.required = True
+        tags.input_tags.one_d_array = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
         return tags
 
 
@@ -87,21 +103,22 @@ class WassersteinMaskClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
         if confounder is None:
             raise InputError("fit needs confounder=, or in a pipeline STEP__confounder=")
         X, y = validate_data(self, X, y)
+        check_classification_targets(y)
         self.classes_, positive = _two_values(y, "y")
         _, confounded = _two_values(confounder, "confounder")
+        check_consistent_length(y, confounded)
         self.masks_ = np.asarray(wasserstein_masks(X, positive, confounded), float)
         base = SVC(kernel="linear", C=0.1) if self.estimator is None else self.estimator
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_ = clone(base).fit(
-            X * (1 + self.masks_[1 * positive]), 1 * positive, **weights
-        )
+        masked = X * (1 + self.masks_[1 * positive])
+        self.estimator_ = fit_weighted(clone(base), masked, 1 * positive, sample_weight)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
         return furthest_from_boundary(self._under_both(X, decision_values))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[1 * (self.decision_function(X) > 0)]
+        positive = self.decision_function(X) > 0
+        return self.classes_[1 * positive]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -115,6 +132,11 @@ class WassersteinMaskClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
         known = getattr(self, "feature_names_in_", numbered)
         return np.array(known if input_features is None else input_features, object)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def _under_both(self, X: Any, classify: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False)
@@ -124,7 +146,10 @@ class WassersteinMaskClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
 def _two_values(column: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     values, index = np.unique(column_or_1d(column), return_inverse=True)
     if len(values) != 2:
-        raise InputError(f"{name} must have two values, and has {len(values)}")
+        raise InputError(
+            f"Only binary classification is supported: {name} must have two values, and has "
+            f"{len(values)} class{'es' * (len(values) != 1)}"
+        )
     return values, index == 1
 
 
@@ -132,4 +157,7 @@ def _tokens(documents: Any) -> list[list[str]]:
     # A DataFrame would give its column names, and a string its letters.
     if isinstance(documents, str) or getattr(documents, "ndim", 1) != 1:
         raise InputError("X must be one sequence of documents, such as a column of a table")
+    documents = list(documents)
+    if any(isinstance(each, str) and lacks_spaces(each) for each in documents):
+        raise InputError("a document has no spaces between its words; give lists of tokens")
     return [tokenise(each) if isinstance(each, str) else list(each) for each in documents]

@@ -7,26 +7,34 @@ from typing import Any
 
 from lexjax.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def manifest_text(content: Mapping[str, Any]) -> str:
+def manifest_bytes(content: Mapping[str, Any]) -> bytes:
     stored = {"format_version": FORMAT_VERSION, **content}
-    return json.dumps(stored, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return (json.dumps(stored, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
-def read_manifest(path: Path, what: str) -> dict[str, Any]:
-    """What `manifest_text` was given, or an error if the file is absent, damaged or too new."""
+def parse_manifest(files: Mapping[str, bytes], path: Path, what: str) -> tuple[int, dict[str, Any]]:
+    """The version and content of one of a folder's files, unless it is absent, damaged or new."""
+    if path.name not in files:
+        raise InputError(f"{path.parent} is not {what}: it has no {path.name}")
     try:
-        stored = json.loads(path.read_bytes())
-        newer = stored.pop("format_version") > FORMAT_VERSION
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path.parent} is not {what}: it has no {path.name}") from None
+        stored = json.loads(files[path.name])
+        newer = (version := stored.pop("format_version")) > FORMAT_VERSION
     except (ValueError, KeyError, TypeError, AttributeError):
         raise damaged(path) from None
     if newer:
         raise InputError(f"{path} has a newer format than version {FORMAT_VERSION}; upgrade lexjax")
-    return stored
+    return version, stored
+
+
+def is_manifest(path: Path, *keys: str) -> bool:
+    """Whether lexjax wrote the file, going by its keys."""
+    try:
+        return {*keys} <= parse_manifest({path.name: path.read_bytes()}, path, "")[1].keys()
+    except InputError:
+        return False
 
 
 def damaged(path: Path) -> InputError:

@@ -7,7 +7,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 # Colab's JAX has it only as an experiment, and the newest only at the top.
-enable_x64 = vars(jax).get("enable_x64") or vars(jax.experimental)["enable_x64"]
+enable_x64 = (vars(jax.experimental) | vars(jax))["enable_x64"]
 
 
 def matmul(a: ArrayLike, b: ArrayLike) -> Array:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_type_hints
@@ -29,6 +30,7 @@ class Settings:
                 reason = (
                     error.errors()[0]["msg"].replace("Input", "it", 1).removeprefix("Value error, ")
                 )
+                reason = re.sub(r"should be less than or equal to (\d+)$", _limit, reason)
                 problems.append(f"{name} cannot be {value!r}: {reason}")
         raise_problems(problems)
 
@@ -56,6 +58,10 @@ class Settings:
             if name not in cls.names()
         )
         return cls(**values)
+
+
+def _limit(match: re.Match[str]) -> str:
+    return f"is past the limit of {int(match[1]):,}"
 
 
 def is_plain(value: Any) -> bool:

@@ -71,3 +71,9 @@ def products_are_exact(function, *arguments):
 def chat(*lines, who="PAR Participant, INV Investigator"):
     header = "@UTF8", "@Begin", "@Languages:\teng", f"@Participants:\t{who}"
     return "\n".join([*header, *lines, "@End", ""])
+
+
+def centred(*spans):
+    """Spans of 16-bit audio end to end, less their offset to the nearest step."""
+    joined = np.concatenate(spans)
+    return joined - np.rint(joined.mean() * 32_768) / 32_768

@@ -8,8 +8,8 @@ import lexjax
 from lexjax.acoustic import median_period
 
 
-@pytest.fixture
-def compilations():
+@pytest.fixture(scope="module")
+def listened():
     seen = []
 
     def listen(event, seconds, **details):
@@ -17,8 +17,13 @@ def compilations():
             seen.append(details.get("fun_name"))
 
     jax.monitoring.register_event_duration_secs_listener(listen)
-    yield seen
-    jax.monitoring.unregister_event_duration_listener(listen)
+    return seen  # Colab's JAX cannot unregister a listener
+
+
+@pytest.fixture
+def compilations(listened):
+    listened.clear()
+    return listened
 
 
 def test_recordings_of_new_lengths_and_pitches_compile_nothing(compilations, rng):

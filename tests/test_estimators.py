@@ -2,13 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
 import lexjax
 from lexjax.cohort.simulate import simulate_words
+from lexjax.training.estimators import fit_estimator
 from tests.test_confounds import scipy_masks
 
 LABELS = np.resize(["well", "worried"], 40)
@@ -58,3 +61,31 @@ def test_the_mask_classifier_follows_the_paper_and_takes_its_confounder_through_
     assert search.best_score_ == scores.mean() > 0.8
     with pytest.raises(lexjax.InputError, match="confounder="):
         pipeline.fit(x, LABELS)
+
+
+def test_unfitted_estimators_say_so_and_their_tags_are_true():
+    masked, lexical = lexjax.WassersteinMaskClassifier(), lexjax.LexicalAvailability()
+    for method in masked.predict, masked.decision_function, lexical.transform:
+        with pytest.raises(NotFittedError):
+            method([[0]])
+    assert not get_tags(masked).classifier_tags.multi_class
+    assert get_tags(lexical).input_tags.one_d_array
+    with pytest.raises(ValueError, match="Only binary"):
+        masked.fit(np.eye(40), np.arange(40) % 3, SEX)
+
+
+def test_a_users_pipeline_gets_its_weights_with_metadata_routing_on(rng):
+    x, weight = rng.normal(size=(40, 3)), rng.uniform(1, 9, 40)
+    inner = make_pipeline(StandardScaler(), make_pipeline(LogisticRegression()))
+
+    def fit():
+        masked = lexjax.WassersteinMaskClassifier(inner).fit(x, LABELS, SEX, weight)
+        return masked.decision_function(x), fit_estimator(inner, x, POSITIVE, weight).predict_proba(
+            x
+        )
+
+    expected = fit()
+    with sklearn.config_context(enable_metadata_routing=True):
+        np.testing.assert_equal(fit(), expected)
+    oracle = LogisticRegression().fit(scaled := StandardScaler().fit_transform(x), POSITIVE, weight)
+    np.testing.assert_allclose(expected[1], oracle.predict_proba(scaled))

@@ -1,9 +1,14 @@
 """What format version 1 stored must always open. The examples are from a simulated cohort."""
 
+import json
+import shutil
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import lexjax
+from lexjax.cohort.simulate import simulate_voice
 from tests.helpers import DATA
 
 STORED = DATA / "format-1"
@@ -20,15 +25,36 @@ def test_stored_features_are_the_cohort_of_the_stored_result():
         lexjax.load_result(STORED / "result"),
     )
     assert cohort.fingerprint() == result.record["data"]["fingerprint"]
-    assert lexjax.check(cohort, confounder="decline")["groups"] == result.record["census"]["groups"]
+    groups = lexjax.check(cohort, confounder="decline")["groups"]
+    for name, group in result.record["census"]["groups"].items():
+        assert groups[name] == group | {"hours": pytest.approx(group["hours"], rel=1e-12)}
 
 
-def test_a_stored_result_opens_whole(tmp_path):
-    result = lexjax.load_result(STORED / "result")
+def test_a_stored_result_opens_whole_and_can_be_saved_over(tmp_path):
+    result = lexjax.load_result(shutil.copytree(STORED / "result", tmp_path, dirs_exist_ok=True))
     rows = result.predictions.query("system == 'svm'")
     assert result.systems["svm"]["accuracy"]["value"] == pytest.approx(
         (rows.label == rows.prediction).mean()
     )
+    (tmp_path / "table.tex").write_text("mine")
+    with pytest.raises(lexjax.InputError, match=r"table\.tex is there"):
+        result.save(tmp_path)
+    (tmp_path / "table.tex").write_bytes(result.to_latex().encode())
     result.save(tmp_path)
-    for name in "results.json", "predictions.csv", "baselines.csv":
+    for name in "predictions.csv", "baselines.csv":
         assert (tmp_path / name).read_bytes() == (STORED / "result" / name).read_bytes()
+    old, new = (json.loads((x / "results.json").read_text()) for x in (STORED / "result", tmp_path))
+    assert new["systems"]["svm"].pop("verdict") == "unclear"
+    assert {key: new[key] for key in old} == old | {"format_version": 2}
+
+
+def test_a_stored_model_reads_words_and_audio_as_it_was_trained_to(tmp_path):
+    soundfile = pytest.importorskip("soundfile")
+    voice = simulate_voice(np.random.default_rng(0), 0.3, 0)
+    soundfile.write(tmp_path / "a.wav", np.c_[voice + 0.05, voice / 100], 16_000, "FLOAT")
+    (tmp_path / "a.csv").write_text(
+        "subject,audio,text\na,a.wav,geeft'm 我很累 my-self tired", "utf-8"
+    )
+    found = lexjax.load_model(STORED / "model").predict(tmp_path / "a.csv")
+    # As release 0.1.0 scored this file. By today's rules the fifth, of lstm, is 0.46.
+    np.testing.assert_allclose(found.score, [0.6357, 1, 1, 0.5077, 0.4118, 0.8], atol=2e-3)

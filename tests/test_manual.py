@@ -93,3 +93,10 @@ def test_the_notebook_runs_from_install_to_the_users_own_table(text_cohort, tmp_
         lexjax.load_result(tmp_path / "simulated-result").systems["la-ac"]["roc_auc"]["low"] > 0.5
     )
     assert (tmp_path / "my-result/report.html").exists()
+
+
+def test_the_notebook_stops_with_the_reason_if_its_install_fails(monkeypatch):
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [])
+    install = nbformat.read(ROOT / "experiments/colab.ipynb", as_version=4).cells[1].source
+    with pytest.raises(RuntimeError, match=r"(?s)Could not install.*ERROR.*/content/lexjax"):
+        exec(install, {})

@@ -7,18 +7,42 @@ from lexjax.acoustic.pieces import SAMPLE_RATE
 FRAME = 256
 _MOST_FRAMES = 2000
 _HERTZ = SAMPLE_RATE / FRAME
+_BANDS = np.array([0, 3, 16, 48, 96, 129])  # the first holds the hum of the mains
+_PAUSE_RATIO = 30
+FLOORS = len(_BANDS)
 _LOWEST_EDGE = 2500
 _CLIFF_DB, _CLIFF_BINS, _EMPTY_DB = 30, 12, 50
 
 
 def mean_spectrum(signal: np.ndarray) -> np.ndarray:
     """(129,): the mean power in decibels, from frames spread over at least `FRAME` samples."""
+    return _decibels(_spectra(signal).mean(axis=0))
+
+
+def _spectra(signal: np.ndarray) -> np.ndarray:
     frames = signal[: len(signal) // FRAME * FRAME].reshape(-1, FRAME)
     frames = frames[:: -(-len(frames) // _MOST_FRAMES)]
-    power = (
-        np.abs(np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * np.blackman(FRAME))) ** 2
-    )
-    return 10 * np.log10(power.mean(axis=0) + 1e-14)
+    centred = frames - frames.mean(axis=1, keepdims=True)
+    return np.abs(np.fft.rfft(centred * np.blackman(FRAME))) ** 2
+
+
+def _decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(power + 1e-14)
+
+
+def noise_floors(signal: np.ndarray) -> np.ndarray:
+    """(6,) in decibels: what lies beneath the voice, at its lowest and then in five bands.
+
+    The bands are heard in the quietest frames. Without pauses those hold the voice, so there each
+    band gets the lowest floor, which is where the voice hides the channel least.
+    """
+    power = _spectra(signal)
+    power = power[power.any(axis=1) | ~power.any()]  # digital silence is an editor's
+    tenth, levels = len(power) // 10, power.sum(axis=1)
+    lowest = np.sort(power[:, 1:].reshape(len(power), -1, 8).mean(axis=2), axis=0)[tenth].min()
+    quiet, loud = np.sort(levels)[[tenth, -1 - tenth // 2]]
+    bands = np.add.reduceat(power[levels <= quiet].mean(axis=0), _BANDS[:-1]) / np.diff(_BANDS)
+    return _decibels(np.r_[lowest, np.where(quiet < loud / _PAUSE_RATIO, bands, lowest)])
 
 
 def bandwidth(signal: np.ndarray) -> float:

@@ -69,7 +69,7 @@ def import_corpus(
         task: For androids, whose two tasks have different folds.
         labels: For adress: the separate file of test labels.
         skip_repairs: Known faults to leave: all, labels, offsets, interruptions, order or spans.
-        overwrite: Replace a table that differs, and any edits in it.
+        overwrite: Replace a table or unpacked files that differ, and any edits in them.
     """
     options = {"task": task, "labels": labels, "skip_repairs": skip_repairs, "overwrite": overwrite}
     print(lexjax.import_corpus(corpus, folder, out, **options))  # type: ignore[arg-type]
@@ -79,34 +79,40 @@ def check(
     cohort: CohortPath,
     /,
     *,
-    confounder: Annotated[Flag[str], named("COLUMN")] = None,
-    covariates: Annotated[Words, named("COLUMN...")] = (),
+    test: Annotated[Flag[Path], named("COHORT")] = None,
+    test_positive: Annotated[Flag[str], named("LABEL")] = None,
     classes: Classes,
+    lineup: Lineup,
+    checks: Checks,
     table: Table,
 ) -> None:
-    """Describe a cohort, and list every problem in it by row.
+    """Describe a cohort, and list by row every problem for which evaluate would refuse it.
 
     Args:
         cohort: A CSV, TSV or XLSX table, or a folder of exported features.
-        confounder: A column with two values, or a condition. The counts are then given by cell.
-        covariates: Columns to compare between the groups, beside age and sex.
+        test: Another cohort, as evaluate takes it.
+        test_positive: Its positive label, if that is another word.
     """
     from lexjax.cohort import survey_cohort
-    from lexjax.evaluation.plan import obstacles
+    from lexjax.cohort.duplicates import audio_problems
+    from lexjax.evaluation.census import describe_cohort
+    from lexjax.evaluation.setup import names, obstacles, obstacles_to_folds
     from lexjax.report.terminal import census_text
 
+    options = library_options(lineup, checks)
     found, problems = survey_cohort(cohort, **vars(classes), **table.options())
+    for notice in found.notices if problems else ():
+        logger.warning("%s", notice)
     try:
+        options["test"] = test and _load_test(test, test_positive, classes, table)
         if found.subjects:
-            print(
-                census_text(lexjax.check(found, confounder=confounder, covariates=flat(covariates)))
-            )
+            named = options.get("confounder"), names(options.get("covariates", ()))
+            print(census_text(describe_cohort(found, *named, options["test"])))
     except InputError as error:
         problems += error.problems
-    if problems:
-        for notice in found.notices:
-            logger.warning("%s", notice)
-    raise_problems([*problems, *obstacles(found, {"confounder": confounder})])
+    if problems := [*problems, *audio_problems(found)]:
+        raise_problems([*problems, *obstacles_to_folds(found, options)])
+    raise_problems(obstacles(found, options))
     print("\nNo problems found.")
 
 
@@ -135,12 +141,7 @@ def evaluate(
     options = library_options(lineup, checks)
     _start(table, distributed=distributed)
     first = _load(cohort, classes, table, None if test else options)
-    if test:
-        theirs = Classes(positive=test_positive) if test_positive else classes
-        try:
-            options["test"] = _load(test, theirs, table, None)
-        except InputError as error:
-            raise InputError(*(f"in the test cohort, {each}" for each in error.problems)) from None
+    options["test"] = test and _load_test(test, test_positive, classes, table)
     _show(lexjax.evaluate(first, out=out, **options), out)
 
 
@@ -179,13 +180,15 @@ def train(
         cohort: A CSV, TSV or XLSX table, or a folder of exported features.
         out: The folder for the model.
     """
-    from lexjax.files import writable
+    from lexjax.files import settle
+    from lexjax.systems.storage import check_folder
 
     options = library_options(lineup)
     _start(table)
-    found, folder = _load(cohort, classes, table, None), writable(out)
+    found = _load(cohort, classes, table, None)
+    settle(out, check_folder)
     model = lexjax.train(found, **options)
-    model.save(folder)
+    model.save(out)
     count = model.record["data"]["subjects"]
     print(f"Trained {', '.join(model.systems)} on {count} subjects, and wrote the model to {out}")
 
@@ -205,15 +208,15 @@ def predict(
         cohort: A table, which needs no labels; exported features; one recording; or one transcript.
         out: The file for the predictions.
     """
-    from lexjax.files import atomic
+    from lexjax.files import atomic, refuse_foreign
     from lexjax.sheets import to_csv
 
-    if out.is_file() and not out.read_bytes().startswith(b"system,subject,score,prediction"):
-        raise InputError(f"{out} is there and does not hold predictions; choose another name")
+    refuse_foreign([out], _holds_predictions)
     _start(table)
     predictions = lexjax.load_model(model).predict(lexjax.load_cohort(cohort, **table.options()))
-    with atomic(out) as draft:
-        draft.write_bytes(to_csv(predictions).encode())
+    refuse_foreign([out], _holds_predictions)
+    with atomic(out) as file:
+        file.write(to_csv(predictions).encode())
     print(f"Wrote predictions for {predictions['subject'].nunique()} subjects to {out}")
 
 
@@ -251,14 +254,28 @@ def _start(table: Table, *, distributed: bool = False) -> None:
 
 def _load(path: Path, classes: Classes, table: Table, design: dict[str, Any] | None) -> Any:
     from lexjax.cohort import survey_cohort
-    from lexjax.evaluation.plan import obstacles
+    from lexjax.evaluation.setup import obstacles_to_folds
 
     if classes == Classes():
         raise InputError("name the class to detect, with --positive LABEL or --label CONDITION")
     cohort, problems = survey_cohort(path, **vars(classes), **table.options())
     if problems:  # with the folds' problems too, so that they are not a second surprise
-        raise_problems([*problems, *(obstacles(cohort, design) if design is not None else ())])
+        more = () if design is None else obstacles_to_folds(cohort, design)
+        raise_problems([*problems, *more])
     return cohort
+
+
+def _load_test(path: Path, positive: str | None, classes: Classes, table: Table) -> Any:
+    theirs = Classes(positive=positive) if positive else classes
+    try:
+        return lexjax.load_cohort(path, **vars(theirs), **table.options())
+    except InputError as error:
+        raise InputError(*(f"in the test cohort, {each}" for each in error.problems)) from None
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100) == b"system,subject,score,prediction\n"
 
 
 def _show(result: Any, out: Path) -> None:

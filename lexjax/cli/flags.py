@@ -34,13 +34,15 @@ class Table:
     Args:
         where: Keep only the rows that meet every condition, such as 'task=reading'.
         columns: The table's own names for ours, such as subject=ID label=Diagnosis.
-        speaker: The participant's code in CHAT transcripts. Default: PAR, or found by role.
+        speaker: The participant's label. Default: PAR, Participant or Patient, or the only one.
+        encoding: Of tables and transcripts that are neither UTF-8 nor UTF-16, such as cp1252.
         cache: Where prepared data goes. Default: $LEXJAX_CACHE, or your cache folder.
     """
 
     where: Annotated[Words, named("CONDITION...")] = ()
     columns: Annotated[Words, named("OURS=YOURS...")] = ()
-    speaker: Annotated[Flag[str], named("CODE")] = None
+    speaker: Annotated[Flag[str], named("LABEL")] = None
+    encoding: Annotated[Flag[str], named("NAME")] = None
     cache: Annotated[Flag[Path], named("DIR")] = None
 
     def options(self) -> dict[str, Any]:

@@ -12,7 +12,9 @@ import threading
 from collections.abc import Iterator
 from typing import NoReturn
 
-from lexjax.errors import InputError
+from lexjax.errors import InputError, Terminated
+
+TERMINATED = 128 + signal.SIGTERM
 
 
 @contextlib.contextmanager
@@ -28,9 +30,9 @@ def at_a_terminal() -> Iterator[None]:
     except (InputError, OSError) as error:
         print(f"lexjax: {error}", file=sys.stderr)
         sys.exit(2)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Terminated) as stop:
         print("\nStopped. Run the same command to go on.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(TERMINATED if isinstance(stop, Terminated) else 130)
     finally:
         logger.removeHandler(handler)
 
@@ -54,6 +56,8 @@ def _repeat_a_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops a Ctrl-C that lands in a finaliser, or in JAX's garbage-collection callback."""
     if lost.exc_type is KeyboardInterrupt:
         threading.Timer(0.1, _thread.interrupt_main).start()  # at once, it would land here
+    elif lost.exc_type is Terminated:
+        threading.Timer(0.1, _thread.interrupt_main, [signal.SIGTERM]).start()
     else:
         sys.__unraisablehook__(lost)
 
@@ -65,6 +69,7 @@ def _abandon_threads(status: int) -> NoReturn:
     cancelled, may need minutes, and crash if their library's destructors run under them.
     """
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # another Ctrl-C ends the clean-up too
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     atexit._run_exitfuncs()
     for stream in sys.stdout, sys.stderr:
         with contextlib.suppress(OSError):

@@ -2,11 +2,14 @@
 
 from lexjax.cohort.load import load_cohort, survey_cohort
 from lexjax.cohort.model import Cohort, Recording, Subject
-from lexjax.cohort.transcripts import read_transcript, tokenise
+from lexjax.cohort.segments import Segment
+from lexjax.cohort.tokens import tokenise
+from lexjax.cohort.transcripts import read_transcript
 
 __all__ = [
     "Cohort",
     "Recording",
+    "Segment",
     "Subject",
     "load_cohort",
     "read_transcript",

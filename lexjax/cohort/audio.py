@@ -1,34 +1,27 @@
-"""Decoding audio to mono at 16 kHz, and cutting it into spans."""
+"""One recording as mono at 16 kHz, cut into spans and kept in the cache."""
 
-import contextlib
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save_file
 
+from lexjax.acoustic.channels import hold_different_speakers, mix
 from lexjax.acoustic.pieces import SAMPLE_RATE
-from lexjax.acoustic.spectrum import bandwidth
-from lexjax.cohort import limits
-from lexjax.cohort.cache import Cache, file_digest
+from lexjax.acoustic.sketches import sketch
+from lexjax.acoustic.spectrum import bandwidth, noise_floors
+from lexjax.cohort.cache import Cache, file_digest, json_array, read_entry, write_entry
+from lexjax.cohort.decoding import decode, opened
 from lexjax.cohort.model import Recording
-from lexjax.cohort.text import unreadable
+from lexjax.cohort.rules import Rules
+from lexjax.cohort.segments import Segment
 from lexjax.errors import InputError
-from lexjax.files import atomic
-
-Span = tuple[float | None, float | None]  # seconds; None is that end of the file
 
 USABLE, SHORT, SILENT, OUTSIDE = "usable", "short", "silent", "outside"
 _SHORTEST = SAMPLE_RATE * 25 // 1000  # one frame of openSMILE's
-_ROUNDING = 0.05  # seconds by which a typed end may pass the end of the file
 _FULL_SCALE = 32767 / 32768  # openSMILE wraps around above this
-_UNKNOWN_LENGTH = 2**62  # what a streamed file's header claims
-_NEEDS_FFMPEG = {".aac", ".m4a", ".mov", ".mp4", ".webm", ".wma"}
-SUFFIXES = {*_NEEDS_FFMPEG, ".aif", ".aiff", ".caf", ".flac", ".mp3", ".ogg", ".opus", ".wav"}
 _DITHER = 5 / 32768  # from trough to peak: editors add this much noise to silence as they save it
 
 
@@ -38,87 +31,62 @@ class Cut(NamedTuple):
     recording: Recording  # the usable spans
     verdicts: list[str]  # for each span
     duration: float  # of the file
+    two_speakers: bool  # whether channels with different speakers were mixed
 
 
-@contextlib.contextmanager
-def opened(path: Path) -> Iterator[Any]:
-    """A sound file, once its header has shown that it can be read."""
-    import soundfile
-
-    if path.suffix.lower() in _NEEDS_FFMPEG:
-        wav = path.with_suffix(".wav")
-        raise InputError(f'{path} must be converted first: ffmpeg -i "{path}" "{wav}"')
-    try:
-        with soundfile.SoundFile(path) as file:
-            if file.frames < _UNKNOWN_LENGTH:
-                _check_length(path, file.frames / file.samplerate)
-            yield file
-    except soundfile.LibsndfileError as error:
-        reason = error.error_string.rstrip(".")
-        raise InputError(
-            f"{path} is corrupt or is not audio ({reason}); copy or export it again"
-        ) from None
-
-
-def _check_length(path: Path, seconds: float) -> None:
-    if seconds > limits.RECORDING_HOURS * 3600:
-        raise InputError(f"{path} is past the limit of {limits.RECORDING_HOURS} hours; divide it")
-
-
-def decode(path: Path) -> tuple[np.ndarray, int]:
-    """A whole file as float32 mono at 16 kHz, and its own rate. Seeking is inexact in MP3."""
-    import soxr
-
-    pieces, frames = [], 0
-    with opened(path) as file:
-        resampler = soxr.ResampleStream(file.samplerate, SAMPLE_RATE, 1)
-        live = np.zeros(file.channels, bool)
-        while len(block := file.read(1 << 20, "float32", always_2d=True)):
-            if not np.isfinite(block).all():
-                raise InputError(
-                    f"{path} is corrupt: some samples are not numbers; export it again"
-                )
-            _check_length(path, (frames := frames + len(block)) / file.samplerate)
-            live |= block.any(axis=0)
-            pieces.append(resampler.resample_chunk(block.sum(axis=1)))
-        pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-    signal = np.concatenate(pieces)
-    if not len(signal):
-        raise InputError(f"{path} is empty: it decodes to no audio; copy or export it again")
-    # An empty channel must not halve the level of the one that holds the voice.
-    signal /= max(live.sum(), 1)
-    return signal, file.samplerate
-
-
-def cut_file(path: Path, requests: Sequence[Sequence[Span]], cache: Cache) -> list[Cut]:
+def cut_file(
+    path: Path, channel: int | None, takes: Sequence[Sequence[Segment]], cache: Cache, rules: Rules
+) -> list[Cut]:
     """Make a recording of each list of spans. The file is decoded once, if the cache lacks any."""
-    try:
-        with path.open("rb"), opened(path):
-            content = file_digest(path)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    entries = [cache.path("audio", content, spans) for spans in requests]
-    if not all(entry.exists() for entry in entries):
-        signal, rate = decode(path)
-        whole = {"sound": hashlib.sha256(signal.data).hexdigest(), "rate": rate}
-        for entry, spans in zip(entries, requests, strict=True):
-            arrays, facts = _cut(signal, spans)
-            with atomic(entry) as draft:
-                save_file(arrays, draft, {"cut": json.dumps(facts | whole)})
-    return [_read_cut(entry) for entry in entries]
+    with opened(path) as stream:
+        key = file_digest(path), channel, rules.audio
+        spans = ([(each.start, each.end, each.slack) for each in take] for take in takes)
+        entries = [cache.path("audio", *key, each) for each in spans]
+        facts = [found and json.loads(bytes(found["facts"])) for found in map(read_entry, entries)]
+        if all(facts):
+            return list(map(_described, entries, facts))
+        signal, whole = _one_voice(path, stream, channel, rules)
+    for place, (entry, take) in enumerate(zip(entries, takes, strict=True)):
+        arrays, found = _cut(signal, take, rules)
+        facts[place] = found | whole
+        write_entry(entry, **arrays, facts=json_array(facts[place]))
+    return list(map(_described, entries, facts))
 
 
-def _cut(signal: np.ndarray, spans: Sequence[Span]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def _one_voice(
+    path: Path, stream: Any, channel: int | None, rules: Rules
+) -> tuple[np.ndarray, dict[str, Any]]:
+    channels, rate = decode(path, stream, centred=rules.audio > 1)
+    if channel is not None:
+        if channel >= len(channels):
+            raise InputError(f"{path} has no channel {channel + 1}; correct audio_channel")
+        channels = channels[channel : channel + 1]
+    if rules.audio > 1:
+        signal = mix(channels)
+    else:
+        signal = channels.sum(axis=0) / np.float32(max(channels.any(axis=1).sum(), 1))
+    return signal, {
+        "sound": hashlib.sha256(signal.data).hexdigest(),
+        "rate": rate,
+        "two_speakers": rules.audio > 1 and bool(hold_different_speakers(channels)),
+    }
+
+
+def _cut(
+    signal: np.ndarray, take: Sequence[Segment], rules: Rules
+) -> tuple[dict[str, Any], dict[str, Any]]:
     duration = len(signal) / SAMPLE_RATE
     verdicts, usable, times = [], [], []
-    for start, end in spans:
-        start, end = start or 0, duration if end is None else end
+    for segment in take:
+        start, end = segment.start or 0, duration if segment.end is None else segment.end
         piece = signal[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
-        verdicts.append(_judge(piece) if max(start, end) <= duration + _ROUNDING else OUTSIDE)
+        verdicts.append(_judge(piece) if max(start, end) <= duration + segment.slack else OUTSIDE)
         if verdicts[-1] == USABLE:
             usable.append(piece)
             times.append((start, end))
     joined = np.concatenate([signal[:0], *usable])
+    if usable and rules.audio > 1:  # again, so that nothing outside the spans has any part in them
+        joined -= np.float32(joined.mean(dtype=float))
     facts = {
         "verdicts": verdicts,
         "duration": duration,
@@ -126,6 +94,8 @@ def _cut(signal: np.ndarray, spans: Sequence[Span]) -> tuple[dict[str, np.ndarra
         "samples": len(joined),
         "bandwidth": bandwidth(joined) if usable else 0,
         "level": float(20 * np.log10(joined.std())) if usable else 0,
+        "sketch": sketch(joined).hex(),
+        "floors": noise_floors(joined).round(2).tolist() if usable else [],
     }
     samples, step = _quantise(joined)
     lengths = np.array([len(piece) for piece in usable], int)
@@ -154,10 +124,8 @@ def _quantise(signal: np.ndarray) -> tuple[np.ndarray, np.float32]:
     return np.rint(signal, out=signal).astype(np.int16), step
 
 
-def _read_cut(entry: Path) -> Cut:
-    with safe_open(entry, "numpy") as stored:
-        facts = json.loads(stored.metadata()["cut"])
-    verdicts, duration = facts.pop("verdicts"), facts.pop("duration")
-    facts["times"] = tuple(map(tuple, facts["times"]))
+def _described(entry: Path, facts: Any) -> Cut:
+    outcome = [facts.pop(name) for name in Cut._fields[1:]]
+    facts |= {"times": tuple(map(tuple, facts["times"])), "floors": tuple(facts["floors"])}
     facts["bandwidth"] = min(facts["bandwidth"], facts["rate"] / 2)
-    return Cut(Recording(key=entry.stem, path=entry, **facts), verdicts, duration)
+    return Cut(Recording(key=entry.stem, path=entry, **facts), *outcome)

@@ -10,13 +10,14 @@ from typing import Any, Self
 
 import numpy as np
 import platformdirs
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, save
 
 from lexjax.errors import InputError
 from lexjax.files import PathLike, atomic
+from lexjax.sealed import read_sealed, write_sealed
 
 # Raise this whenever decoding, filtering or descriptors change what they return.
-_REVISION = 2
+_REVISION = 3
 
 
 def digest(*parts: Any) -> str:
@@ -33,7 +34,7 @@ def file_digest(path: Path) -> str:
 class Cache:
     """A folder that is safe to delete between evaluations, and to share between processes.
 
-    Entries are safetensors: `np.load` fails now and then when Python 3.11 runs it in threads.
+    Entries are sealed safetensors: `np.load` fails now and then in Python 3.11's threads.
     """
 
     folder: Path
@@ -49,15 +50,35 @@ class Cache:
             raise InputError(f"cannot keep a cache in {path}: {error.strerror}") from None
         return cls(path)
 
-    def path(self, kind: str, *key: Any, suffix: str = ".safetensors") -> Path:
+    def path(self, kind: str, *key: Any, suffix: str = ".bin") -> Path:
         return self.folder / kind / (digest(_REVISION, *key) + suffix)
 
     def array(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """The array for this key, which is computed only if it is not there."""
-        path = self.path(kind, key)
-        if path.exists():
-            return load_file(path)["array"]
-        array = compute()
-        with atomic(path) as draft:
-            save_file({"array": np.ascontiguousarray(array)}, draft)
+        """The array for this key, which is computed only if it is not there, or not whole."""
+        if stored := read_entry(path := self.path(kind, key)):
+            return stored["array"]
+        write_entry(path, array=(array := compute()))
         return array
+
+    def file(self, text: str) -> Path:
+        """A file with this text, for code that reads only paths."""
+        with atomic(path := self.path("files", text, suffix=".txt")) as file:
+            file.write(text.encode())
+        return path
+
+    def json(self, kind: str, key: Any, compute: Callable[[], Any]) -> Any:
+        """The same for anything that JSON can hold."""
+        return json.loads(bytes(self.array(kind, key, lambda: json_array(compute()))))
+
+
+def read_entry(path: Path) -> dict[str, np.ndarray] | None:
+    content = read_sealed(path)
+    return load(content) if content else None
+
+
+def write_entry(path: Path, **arrays: np.ndarray) -> None:
+    write_sealed(path, [save({name: np.ascontiguousarray(x) for name, x in arrays.items()})])
+
+
+def json_array(value: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)

@@ -4,15 +4,18 @@ rustling finds the speakers and their main tiers. Its own words drop fillers and
 would move every later word, so the tiers are read here.
 """
 
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import regex
 
-from lexjax.cohort.text import read_text
+from lexjax.cohort.segments import Segment
+from lexjax.cohort.speakers import Transcript
 from lexjax.errors import InputError
 
-_BULLET = regex.compile(r"\x15[^\x15]*?(?:(\d+)_(\d+)-?)?\x15")
+# Editors turn a bullet's marks into dots, or drop them.
+_BULLET = regex.compile(
+    r"(?|[\x15\u2022][^\x15\u2022]*?(?:(\d+)_(\d+)-?)?[\x15\u2022]|(?<![^\s.?!\]])(\d+)_(\d+)(?!\S))"
+)
 _ITEM = regex.compile(r"\[[^\]]*\]|\+<|[<>]|[^\s<>\[\]]+")
 _REPEAT = regex.compile(r"\[x\s*(\d{1,3})\s*\]")
 # An omitted word, another speaker's word, the edge of a long event, a pause, or a linker.
@@ -25,18 +28,12 @@ _NOT_SPELLING = regex.compile(
 _SPECIAL = {"www": "", "xx": "xxx", "yy": "xxx", "yyy": "xxx"}
 
 
-class Turn(NamedTuple):
-    participant: bool
-    text: str  # the words as spoken, with events in brackets
-    spans: list[tuple[float, float]]  # seconds
-
-
-def read_chat(path: Path, speaker: str | None = None) -> list[Turn]:
-    """Every utterance. The participant is `speaker`, else PAR, else found by role."""
+def read_chat(text: str, source: str) -> Transcript:
+    """Every utterance's words, each followed by its times."""
     from rustling.chat import CHAT
 
     # Without the dependent tiers, a fault in one costs nothing and quotes nothing in a warning.
-    chat = CHAT.from_strs([read_text(path)], strict=False, mor_tier=None, gra_tier=None)
+    chat = CHAT.from_strs([text], strict=False, mor_tier=None, gra_tier=None)
     tiers = [
         (utterance.participant.strip().upper(), (utterance.tiers or {})[utterance.participant])
         for utterance in chat.utterances()
@@ -44,24 +41,17 @@ def read_chat(path: Path, speaker: str | None = None) -> list[Turn]:
     ]
     declared: list[Any] = list(chat.participants())
     roles = {code: "" for code, _ in tiers} | {p.code.upper(): p.role.casefold() for p in declared}
-    chosen = _participant(path, roles, speaker)
-    return [Turn(code == chosen, spoken_words(tier), _spans(tier)) for code, tier in tiers]
-
-
-def _participant(path: Path, roles: dict[str, str], speaker: str | None) -> str:
     if not roles:
-        raise InputError(f"{path} is not CHAT, as it has no speakers; name plain text .txt")
-    if (code := (speaker or "PAR").strip().lstrip("*").upper()) in roles:
-        return code
-    likely = [c for c, role in roles.items() if role == "participant" or role.startswith("target_")]
-    if len(likely) == 1 and not speaker:
-        return likely[0]
-    fault = f"has no speaker {speaker}" if speaker else "does not say who the participant is"
-    raise InputError(f"{path} {fault}; name one of {', '.join(roles)} as the speaker")
-
-
-def _spans(tier: str) -> list[tuple[float, float]]:
-    return [(int(start) / 1000, int(end) / 1000) for start, end in _BULLET.findall(tier) if start]
+        raise InputError(f"{source} is not CHAT, as it has no speakers; name plain text .txt")
+    turns = []
+    for code, tier in tiers:
+        turns.append(Segment(speaker=code, text=spoken_words(tier)))
+        turns += [
+            Segment(speaker=code, start=int(start) / 1000, end=int(end) / 1000)
+            for start, end in _BULLET.findall(tier)
+            if start
+        ]
+    return Transcript(turns, roles)
 
 
 def spoken_words(tier: str) -> str:

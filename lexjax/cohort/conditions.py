@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Self
 
+from lexjax.cohort.demographics import is_code, measurement, value_key
 from lexjax.cohort.text import fold_case, is_missing, number, spellings, tidy
 from lexjax.errors import InputError
 
@@ -47,12 +48,12 @@ class Condition:
 
     def holds(self, cell: str) -> bool | None:
         """None for a missing value, which meets neither a condition nor its opposite."""
-        listed = _meaning(cell) in map(_meaning, self.values)
-        if is_missing(cell) and not listed:
+        listed = self._key(cell) in map(self._key, self.values)
+        if (is_missing(cell) or is_code(self.column, cell)) and not listed:
             return None
         if self.relation not in _ORDERS:
             return listed == (self.relation == "=")
-        if (value := number(cell)) is None:
+        if (value := measurement(self.column, cell)) is None:
             raise InputError(f"{self.column} is {cell!r}, and {self} needs a number or a blank")
         return _ORDERS[self.relation](value, number(self.values[0]) or 0)
 
@@ -67,15 +68,13 @@ class Condition:
         """A word that no row has is a slip, which would silently move people to the other side."""
         found = list(spellings(cells).values())
         for value in self.values:
-            if number(value) is None and _meaning(value) not in map(_meaning, found):
+            if number(value) is None and self._key(value) not in map(self._key, found):
                 listed = ", ".join(repr(word[:30]) for word in found[:10]) or "all blank"
                 raise InputError(f"no row has {self.column}={value}; its values are {listed}")
+
+    def _key(self, cell: str) -> str:
+        return value_key(self.column, cell)
 
 
 def is_condition(text: str) -> bool:
     return any(sign in text for sign in "<>=")
-
-
-def _meaning(cell: str) -> float | str:
-    value = number(cell)
-    return fold_case(cell) if value is None else value

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,13 @@ from lexjax.cohort.cache import digest
 from lexjax.cohort.features import Extractor
 from lexjax.cohort.model import Subject
 from lexjax.cohort.text import read_text
+from lexjax.errors import InputError
 
 _EGEMAPS_SHORTEST = SAMPLE_RATE // 10  # it needs 60 ms for a frame, and a few frames
+_INCLUDE = re.compile(r"^[ \t]*\\\{(.*)\}[ \t]*$", re.MULTILINE)
+_OPTION = re.compile(r"\\cm\[(\w+)(?:\(\w\))?(?:\{(.*?)\})?.*")  # its name, and its default
+_SET_BY_US = "source", "sink", "bufferModeRbConf", "frameModeFunctionalsConf"
+_DEEPEST = 20
 
 
 def frame_descriptors(config: Path | None = None) -> Extractor:
@@ -22,10 +28,11 @@ def frame_descriptors(config: Path | None = None) -> Extractor:
     Args:
         config: a user's openSMILE configuration. Its level `lld` takes the place of the 16.
     """
-    name = f"frames {digest(read_text(config))[:16]}" if config else "frames"
+    text = whole_configuration(config) if config else None
+    name, former = (f"frames {digest(x)[:16]}" for x in (text, config and read_text(config)))
 
     def smile() -> Any:
-        return _smile(config or "IS09", "lld", name)
+        return _smile(config or "IS09", "lld", text)
 
     def extract(subject: Subject) -> np.ndarray:
         tables = filter(len, map(smile(), subject.spans()))
@@ -35,7 +42,27 @@ def frame_descriptors(config: Path | None = None) -> Extractor:
     def columns() -> list[str]:
         return [*smile().names, *(f"{each}_de" for each in smile().names)]
 
-    return Extractor(name, extract, _version, columns)
+    if not config:
+        return Extractor("frames", extract, _version, columns)
+    return Extractor(name, extract, _version, columns, name_in_format_1=former)
+
+
+def whole_configuration(config: Path, including: tuple[Path, ...] = ()) -> str:
+    """The text of a configuration, with that of each file that it includes in its place."""
+
+    def included(match: re.Match[str]) -> str:
+        option = _OPTION.fullmatch(match[1])
+        if option and (option[1] in _SET_BY_US or option[2] in (None, "", "?")):
+            return match[0]
+        name = option[2] if option else match[1]
+        # Where openSMILE looks, in its order.
+        places = Path(name), (*including, config)[0].parent / name, config.parent / name
+        path = next(filter(Path.is_file, places), places[-1])
+        if len(including) > _DEEPEST:
+            raise InputError(f"{config} includes itself, or a file that does")
+        return whole_configuration(path, (*including, config))
+
+    return _INCLUDE.sub(included, read_text(config))
 
 
 def _egemaps(subject: Subject) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,10 @@ from safetensors.numpy import save
 from lexjax.cohort.cache import Cache, digest, file_digest
 from lexjax.cohort.features import Extractor
 from lexjax.cohort.model import Cohort, Recording, Subject
-from lexjax.files import atomic
-from lexjax.formats import damaged, manifest_text, read_manifest
+from lexjax.cohort.rules import FORMAT_1, Rules
+from lexjax.errors import InputError
+from lexjax.files import atomic, read_together, refuse_foreign, sole_writer, writable
+from lexjax.formats import damaged, is_manifest, manifest_bytes, parse_manifest
 from lexjax.threads import on_all_cores
 
 PERSONAL_DATA = (
@@ -22,37 +23,50 @@ PERSONAL_DATA = (
     "which speech and voices can be recognised. Protect it as you do the recordings."
 )
 _MANIFEST, _ARRAYS = "features.json", "subjects"
-_NOT_EXPORTED = "text", "interviewer", "export", "recordings"
+_NOT_EXPORTED = "text", "segments", "interviewer", "export", "recordings"
 
 
 def write_export(cohort: Cohort, extractors: Iterable[Extractor], folder: Path) -> None:
     """Files are named after their content and the manifest goes last, so a crash spoils nothing."""
-    distinct = {extractor.name: extractor for extractor in extractors}
+    if any(s.export and s.export.parents[1].resolve() == folder.resolve() for s in cohort.subjects):
+        raise InputError(f"{folder} holds the features that are being read; choose another folder")
+    with sole_writer(writable(folder, 0o700)):
+        refuse_foreign([folder / _MANIFEST], lambda path: is_manifest(path, "subjects", "checksum"))
+        current = _write(cohort, {extractor.name: extractor for extractor in extractors}, folder)
+        for path in (folder / _ARRAYS).glob("*.safetensors"):
+            if path.stem not in current and file_digest(path) == path.stem:  # so it is ours
+                path.unlink()
 
+
+def _write(cohort: Cohort, distinct: dict[str, Extractor], folder: Path) -> set[str]:
     def write(subject: Subject) -> dict[str, Any]:
         arrays = {name: each.of(subject, cohort.cache) for name, each in distinct.items()}
         content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
         name = hashlib.sha256(content).hexdigest()
-        with atomic(_arrays_of(folder, name)) as draft:
-            draft.write_bytes(content)
+        with atomic(_arrays_of(folder, name), private=True) as file:
+            file.write(content)
         recordings = [_fields(recording, ["path"]) for recording in subject.recordings]
         return _fields(subject, _NOT_EXPORTED) | {"recordings": recordings, "arrays": name}
 
     subjects = list(on_all_cores(write, cohort.subjects))
     names = {name: extractor.names(cohort) for name, extractor in distinct.items()}
-    content = {"features": names, "subjects": subjects, "checksum": digest(names, subjects)}
-    with atomic(folder / _MANIFEST) as draft:
-        draft.write_text(manifest_text({"notice": PERSONAL_DATA, **content}), encoding="utf-8")
-    current = {subject["arrays"] for subject in subjects}
-    for path in (folder / _ARRAYS).glob("*.safetensors"):
-        if re.fullmatch("[0-9a-f]{64}", path.stem) and path.stem not in current:
-            path.unlink()
+    weights = {name: found for name, each in distinct.items() if (found := each.weights(cohort))}
+    rules = cohort.rules._asdict()
+    content = {"features": names, "subjects": subjects, "weights": weights, "rules": rules}
+    checksum = digest(*content.values())
+    with atomic(folder / _MANIFEST, private=True) as file:
+        file.write(manifest_bytes({"notice": PERSONAL_DATA, **content, "checksum": checksum}))
+    return {subject["arrays"] for subject in subjects}
 
 
 def read_export(folder: Path, cache: Cache) -> Cohort:
-    stored = read_manifest(folder / _MANIFEST, "a table, nor a folder of exported features")
-    if stored.get("checksum") != digest(stored.get("features"), stored.get("subjects")):
-        raise damaged(folder / _MANIFEST)
+    what, path = "a table, nor a folder of exported features", folder / _MANIFEST
+    version, stored = parse_manifest(read_together(folder, [_MANIFEST]), path, what)
+    parts = [stored[key] for key in ("features", "subjects", "weights", "rules") if key in stored]
+    if stored.get("checksum") != digest(*parts):
+        raise damaged(path)
+    if version == 1:
+        stored |= {"weights": {}, "rules": FORMAT_1._asdict()}
 
     def read(entry: dict[str, Any]) -> Subject:
         path = _arrays_of(folder.absolute(), entry.pop("arrays"))
@@ -62,7 +76,15 @@ def read_export(folder: Path, cache: Cache) -> Cohort:
         return Subject(**_frozen(entry), recordings=recordings, export=path)
 
     subjects = tuple(on_all_cores(read, stored["subjects"]))
-    return Cohort(subjects, "", "", cache, feature_names=stored["features"])
+    return Cohort(
+        subjects,
+        "",
+        "",
+        cache,
+        feature_names=stored["features"],
+        feature_weights=stored["weights"],
+        rules=Rules(**stored["rules"]),
+    )
 
 
 def _arrays_of(folder: Path, name: str) -> Path:

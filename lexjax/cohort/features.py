@@ -1,8 +1,7 @@
 """Label-free arrays of one subject: computed once and cached, or read from an export."""
 
 import dataclasses
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -23,6 +22,8 @@ class Extractor:
         version: of the tool that computes it. It is asked only where that tool is needed.
         columns: the names of the array's columns, if they have any.
         cached: false for an array that its system keeps in another form.
+        weights_digest: of the pretrained encoder that computes it, if one does.
+        name_in_format_1: where that was another.
     """
 
     name: str
@@ -31,6 +32,8 @@ class Extractor:
     columns: Callable[[], list[str]] = list
     reads: Literal["audio", "text"] = "audio"
     cached: bool = True
+    weights_digest: Callable[[], str] | None = None
+    name_in_format_1: str | None = None
 
     def key(self, subject: Subject) -> list[Any]:
         """Changes whenever the subject's array would."""
@@ -42,24 +45,30 @@ class Extractor:
     def of(self, subject: Subject, cache: Cache) -> np.ndarray:
         if subject.export:
             with safe_open(subject.export, "numpy") as stored:
-                if self.name not in (names := stored.keys()):
+                if not (name := self._among(names := stored.keys())):
                     raise InputError(
                         f"the exported features lack {self.name!r}, and hold {names}; export "
                         "them again with the systems and settings that you mean to run"
                     )
-                return stored.get_tensor(self.name)
+                return stored.get_tensor(name)
         if not self.cached:
             return self.compute(subject)
         return cache.array("features", self.key(subject), lambda: self.compute(subject))
 
     def names(self, cohort: Cohort) -> list[str]:
-        if self.name in cohort.feature_names:
-            return cohort.feature_names[self.name]
-        key = "names", self.name, self.version()
-        return json.loads(bytes(cohort.cache.array("features", key, self._encoded_columns)))
+        if name := self._among(cohort.feature_names):
+            return cohort.feature_names[name]
+        return cohort.cache.json("features", ("names", self.name, self.version()), self.columns)
 
-    def _encoded_columns(self) -> np.ndarray:
-        return np.frombuffer(json.dumps(self.columns()).encode(), np.uint8)
+    def weights(self, cohort: Cohort) -> str | None:
+        """A digest of the encoder behind this cohort's arrays, if there is one and it is known."""
+        if not self.weights_digest or all(subject.export for subject in cohort.subjects):
+            return cohort.feature_weights.get(self.name)
+        key = "weights", self.name, self.version()
+        return cohort.cache.json("features", key, self.weights_digest)
+
+    def _among(self, names: Collection[str]) -> str | None:
+        return next((name for name in (self.name, self.name_in_format_1) if name in names), None)
 
     def over(self, cohort: Cohort, then: Callable = np.asarray) -> Iterator[np.ndarray]:
         """Each subject's array, or what `then` makes of it, computed on all cores."""

@@ -2,10 +2,12 @@
 
 import dataclasses
 import logging
+from collections import defaultdict
+from collections.abc import Iterator
 
 from lexjax.cohort.conditions import Condition
 from lexjax.cohort.model import Cohort, name_rows
-from lexjax.cohort.text import fold_case, spellings
+from lexjax.cohort.text import is_missing, number, spellings, word_key
 from lexjax.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -13,11 +15,11 @@ logger = logging.getLogger(__name__)
 
 def label_by_word(cohort: Cohort, positive: str, problems: list[str]) -> Cohort:
     labels = spellings(subject.label for subject in cohort.subjects)
-    if fold_case(positive) not in labels:
+    if word_key(positive) not in labels:
         found = ", ".join(map(repr, list(labels.values())[:10])) or "all blank, or not in a column"
         problems.append(f"no row has the positive label {positive!r}; the labels are {found}")
         return cohort
-    positive = labels.pop(fold_case(positive))
+    positive = labels.pop(word_key(positive))
     negative, *extra = labels.values() or [""]
 
     def rows_of(label: str) -> str:
@@ -47,8 +49,28 @@ def label_by_condition(cohort: Cohort, condition: Condition, problems: list[str]
         for subject, answer in zip(cohort.subjects, answers, strict=True)
     )
     return dataclasses.replace(
-        cohort, subjects=subjects, positive=str(condition), negative=str(condition.opposite)
+        cohort,
+        subjects=subjects,
+        positive=str(condition),
+        negative=str(condition.opposite),
+        notices=(*cohort.notices, *_lone_values(cohort, condition)),
     )
+
+
+def _lone_values(cohort: Cohort, condition: Condition) -> Iterator[str]:
+    """A word that one row has, and that the condition does not name, may be a slip or a heading."""
+    holders = defaultdict(list)
+    for subject, cells in zip(cohort.subjects, cohort.column(condition.column), strict=True):
+        for cell in cells:
+            if not is_missing(cell) and number(cell) is None:
+                holders[word_key(cell)].append((subject, cell))
+    for key, ((subject, cell), *others) in holders.items():
+        if not others and key not in map(word_key, condition.values) and len(holders) < len(cohort):
+            side = condition if condition.holds(cell) else condition.opposite
+            yield (
+                f"{subject.place}: no one else has {condition.column}={cell[:30]}, which counts as "
+                f"{side}; if it is a slip or a heading, correct it or leave it out with --where"
+            )
 
 
 def answers_to(condition: Condition, cohort: Cohort, problems: list[str]) -> list[bool | None]:

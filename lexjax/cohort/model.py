@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
-from lexjax.cohort.cache import Cache, digest
-from lexjax.cohort.table import Row
+from lexjax.cohort.cache import Cache, digest, read_entry
+from lexjax.cohort.demographics import usual_name
+from lexjax.cohort.records import UNUSABLE
+from lexjax.cohort.rules import CURRENT, Rules
+from lexjax.cohort.segments import Segment
 from lexjax.cohort.text import fold_case
-from lexjax.errors import InputError
+from lexjax.errors import InputError, raise_problems
 
 _OWN_COLUMNS = {"subject": "id", "label": "label", "split": "split", "fold": "fold"}
 
@@ -28,13 +30,17 @@ class Recording:
     rate: int  # the file's own
     bandwidth: float  # Hz, at most 8,000
     level: float  # dB below full scale
+    # An export of format 1 has neither of these.
+    floors: tuple[float, ...] = ()  # dB, from `noise_floors`
+    sketch: str = dataclasses.field(default="", repr=False)  # much the same in any encoding
     path: Path | None = None  # in the cache; an export has no audio
 
     def spans(self) -> list[np.ndarray]:
         """Each span as float32 mono at 16 kHz, inside (-1, 1)."""
         if not self.path:
             raise InputError("exported features hold no audio; use the cohort's table for this")
-        stored = load_file(self.path)
+        if not (stored := read_entry(self.path)):
+            raise InputError(f"{self.path} was damaged or deleted while in use; start again")
         return np.split(stored["samples"] * stored["step"], np.cumsum(stored["lengths"])[:-1])
 
 
@@ -50,7 +56,8 @@ class Subject:
     fold: str | None = None
     # The distinct values that the subject's rows give each other column.
     covariates: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
-    interviewer: tuple[Row, ...] = dataclasses.field(default=(), repr=False)
+    segments: tuple[Segment, ...] = dataclasses.field(default=(), repr=False)
+    interviewer: tuple[Segment, ...] = dataclasses.field(default=(), repr=False)
     export: Path | None = None  # the subject's arrays, if they come from exported features
 
     @property
@@ -88,6 +95,9 @@ class Cohort:
     notices: tuple[str, ...] = ()  # what was left out, and why
     # The columns of each exported array.
     feature_names: Mapping[str, list[str]] = dataclasses.field(default_factory=dict, repr=False)
+    # And for those of a pretrained encoder, a digest of its weights.
+    feature_weights: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
+    rules: Rules = CURRENT
     # Terms that a vocabulary must hold even if no subject uses them: a saved model's.
     known_words: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
 
@@ -112,10 +122,18 @@ class Cohort:
         """The distinct values that each subject's rows give a column."""
         if field := _OWN_COLUMNS.get(key := fold_case(name)):
             return [tuple(filter(None, [getattr(subject, field)])) for subject in self.subjects]
+        key = self.column_name(key)
         if key not in self.covariates:
             found = ", ".join(self.covariates) or "none"
             raise InputError(f"there is no column {name!r}; the covariates are: {found}")
-        return [subject.covariates.get(key, ()) for subject in self.subjects]
+        cells = [subject.covariates.get(key, ()) for subject in self.subjects]
+        raise_problems(f"{key} {UNUSABLE[c]}" for own in cells for c in own if c in UNUSABLE)
+        return cells
+
+    def column_name(self, name: str) -> str:
+        """The table's own: `age` also stands for a column such as `age (years)`."""
+        key, names = fold_case(name), self.covariates
+        return key if key in names else next((n for n in names if usual_name(n) == key), key)
 
     def select(self, keep: Iterable[bool]) -> Self:
         kept = tuple(subject for subject, ok in zip(self.subjects, keep, strict=True) if ok)

@@ -3,18 +3,22 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from safetensors import SafetensorError
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
-from lexjax.cohort.cache import file_digest
+from lexjax.cohort.cache import digest, file_digest
 from lexjax.cohort.features import Extractor
 from lexjax.cohort.model import Subject
 from lexjax.errors import InputError
 
+Reads = Literal["audio", "text"]
+
+_UNUSED = "pooler.", "masked_spec_embed"  # weights that no vector of ours passes through
 _CHUNK_TOKENS = 512
 _PIECE_SAMPLES = 10 * SAMPLE_RATE  # attention's memory grows with the square of this
 _ONE_AT_A_TIME = threading.Lock()  # PyTorch uses every core by itself
@@ -24,25 +28,24 @@ def text_vectors(encoder: str) -> Extractor:
     """The last layer's first vector, [CLS], averaged over chunks of the words as written."""
 
     def extract(subject: Subject) -> np.ndarray:
-        with _running(encoder, "AutoTokenizer") as (tokeniser, model):
+        with _running(encoder, "text") as (tokeniser, model):
             if not subject.tokens:
                 return np.full(model.config.hidden_size, np.nan, np.float32)
-            size = min(_CHUNK_TOKENS, tokeniser.model_max_length)
+            size = min(_CHUNK_TOKENS, tokeniser.model_max_length, _positions(model.config))
             chunks = tokeniser(
                 subject.text, truncation=True, max_length=size, return_overflowing_tokens=True
             )["input_ids"]
             states = (model(_batch(np.array(ids), model)).last_hidden_state for ids in chunks)
             return np.mean([state[0, 0].cpu().numpy() for state in states], axis=0)
 
-    version = functools.cache(lambda: _revision(encoder))
-    return Extractor(f"text encoder {encoder}", extract, version, reads="text")
+    return _extractor(f"text encoder {encoder}", extract, encoder, "text")
 
 
 def speech_vectors(encoder: str, layer: int | None) -> Extractor:
     """The mean and deviation over time of one layer's states, or their average over all layers."""
 
     def extract(subject: Subject) -> np.ndarray:
-        with _running(encoder, "AutoFeatureExtractor") as (normalise, model):
+        with _running(encoder, "audio") as (normalise, model):
             if layer is not None and layer > (last := model.config.num_hidden_layers):
                 raise InputError(f"{encoder} has the layers 0 to {last}, and no layer {layer}")
             if not subject.recordings:
@@ -59,7 +62,19 @@ def speech_vectors(encoder: str, layer: int | None) -> Extractor:
         return (vectors.mean(axis=0) if layer is None else vectors[layer]).astype(np.float32)
 
     name = f"speech encoder {encoder}" + ("" if layer is None else f" layer {layer}")
-    return Extractor(name, extract, functools.cache(lambda: _revision(encoder)))
+    return _extractor(name, extract, encoder, "audio")
+
+
+def _extractor(name: str, extract: Callable, encoder: str, reads: Reads) -> Extractor:
+    def weights_digest() -> str:
+        """Of the weights' files alone, so that a new README or another folder changes nothing."""
+        with _running(encoder, reads):  # so that they have been downloaded
+            folder = _folder_of(encoder)
+        files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
+        return digest(*map(file_digest, files))
+
+    version = functools.cache(lambda: _revision(encoder))
+    return Extractor(name, extract, version, reads=reads, weights_digest=weights_digest)
 
 
 def _batch(values: np.ndarray, model: Any) -> Any:
@@ -69,29 +84,74 @@ def _batch(values: np.ndarray, model: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _running(encoder: str, preprocessor: str) -> Iterator[tuple[Any, Any]]:
+def _running(encoder: str, reads: Reads) -> Iterator[tuple[Any, Any]]:
     with _ONE_AT_A_TIME:
-        yield _load(encoder, preprocessor, str(_revision_of_folder(encoder, quick=True)))
+        yield _load(encoder, reads, str(_revision_of_folder(encoder, quick=True)))
 
 
 @functools.lru_cache(maxsize=1)
-def _load(encoder: str, preprocessor: str, _revision: str) -> tuple[Any, Any]:
+def _load(encoder: str, reads: Reads, _revision: str) -> tuple[Any, Any]:
     with _loading(encoder) as transformers:
         import torch
 
         no_code = {"trust_remote_code": False}
-        first = getattr(transformers, preprocessor).from_pretrained(encoder, **no_code)
-        model = transformers.AutoModel.from_pretrained(encoder, dtype=torch.float32, **no_code)
+        config = transformers.AutoConfig.from_pretrained(encoder, **no_code)
+        _check_kind(encoder, config, reads)
+        maker = transformers.AutoTokenizer if reads == "text" else transformers.AutoFeatureExtractor
+        first = maker.from_pretrained(encoder, **no_code)
+        if reads == "text":
+            _check_tokeniser(encoder, first)
+        reporting = {"output_loading_info": True, "ignore_mismatched_sizes": True}
+        model, loaded = transformers.AutoModel.from_pretrained(
+            encoder, dtype=torch.float32, **reporting, **no_code
+        )
+    misshapen = (each if isinstance(each, str) else each[0] for each in loaded["mismatched_keys"])
+    if lost := [
+        n for n in (*loaded["missing_keys"], *misshapen) if not any(u in n for u in _UNUSED)
+    ]:
+        raise InputError(
+            f"{len(lost)} of the weights of {encoder!r}, such as {min(lost)}, are missing or of "
+            "another shape, and would be random; save the encoder itself with save_pretrained"
+        )
     device = "cuda" if torch.cuda.is_available() else "cpu"
     return first, model.eval().requires_grad_(False).to(device)
+
+
+def _check_kind(encoder: str, config: Any, reads: Reads) -> None:
+    hears = hasattr(config, "conv_stride")
+    generates = config.is_encoder_decoder or getattr(config, "is_decoder", False)
+    if generates or hears != (reads == "audio"):
+        raise _unsupported(encoder, reads, f"is a {config.model_type} model")
+
+
+def _check_tokeniser(encoder: str, tokeniser: Any) -> None:
+    """In GPT-2 and its like, the first vector has seen the first word alone."""
+    if tokeniser("a")["input_ids"][:1] != [tokeniser.cls_token_id]:
+        raise _unsupported(encoder, "text", "has no [CLS] vector that sums a text up")
+    if len(tokeniser) <= len(tokeniser.all_special_ids):
+        raise InputError(f"{encoder!r} has no vocabulary; save its tokeniser beside its weights")
+
+
+def _unsupported(encoder: str, reads: Reads, fault: str) -> InputError:
+    wanted = "BERT or RoBERTa" if reads == "text" else "wav2vec2, WavLM or HuBERT"
+    return InputError(f"{encoder!r} {fault}, so it is not supported; use an encoder like {wanted}")
+
+
+def _positions(config: Any) -> int:
+    return getattr(config, "max_position_embeddings", _CHUNK_TOKENS)
 
 
 def _revision(encoder: str) -> Any:
     """Changes whenever the weights do."""
     if Path(encoder).is_dir():
         return _revision_of_folder(encoder, quick=False)
-    with _ONE_AT_A_TIME, _loading(encoder) as transformers:
-        return Path(transformers.utils.cached_file(encoder, "config.json")).parent.name
+    with _ONE_AT_A_TIME:
+        return _folder_of(encoder).name
+
+
+def _folder_of(encoder: str) -> Path:
+    with _loading(encoder) as transformers:
+        return Path(transformers.utils.cached_file(encoder, "config.json")).parent
 
 
 def _revision_of_folder(encoder: str, *, quick: bool) -> list[Any]:
@@ -112,7 +172,9 @@ def _loading(encoder: str) -> Iterator[Any]:
     transformers.logging.set_verbosity_error()  # it would list the task's head, which is unused
     try:
         yield transformers
-    except (OSError, ValueError) as error:
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"cannot load {encoder!r} from the hub or a folder: {reason}") from None
     finally:

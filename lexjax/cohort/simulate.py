@@ -1,14 +1,16 @@
 """A simulated cohort, for the demo and the tests. It models no real disorder."""
 
-import csv
+import io
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
-from lexjax.files import PathLike
+from lexjax.errors import InputError
+from lexjax.files import PathLike, atomic, refuse_foreign
 
 _VOWELS = np.array([[730, 1090, 2440], [530, 1840, 2480], [270, 2290, 3010], [570, 840, 2410]])
 _UPPER_FORMANTS = np.array([3500, 4500, 5500, 6500])  # of a uniform tube, whatever the vowel
@@ -19,6 +21,9 @@ _COMMON = """i the and a to it was of that in my so but we you with have on for 
 _LOW = "tired alone hard sleep nothing worry never heavy slow empty lost quiet"
 _BRIGHT = "friends walk enjoy garden music laugh plans good travel cook sunny busy"
 _HESITANT = "um uh thing something er whatsit"
+_HEADER = "subject,label,audio,transcript,decline"
+_TABLE = re.compile(rf"{_HEADER}\s+((sim\d+),(case|control),\2\.wav,\2\.txt,(yes|no)\s+)*".encode())
+_MOST = {"subjects": 100_000, "seconds": 3600, "words": 1_000_000}
 
 
 def simulate_cohort(
@@ -44,25 +49,35 @@ def simulate_cohort(
     """
     import soundfile
 
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    cases = round(subjects * prevalence)
-    rows = [["subject", "label", "audio", "transcript", "decline"]]
-    for index in range(subjects):
+    for name, value in ("subjects", subjects), ("seconds", seconds), ("words", words):
+        if value > _MOST[name]:
+            raise InputError(f"{name} is past the limit of {_MOST[name]:,}")
+    cases, table = round(subjects * prevalence), Path(folder) / "cohort.csv"
+    people = [(f"sim{i:03}", i < cases, i % 5 < (3 if i < cases else 2)) for i in range(subjects)]
+    _write_table(table, people)
+    for index, (name, case, decline) in enumerate(people):
         rng = np.random.default_rng([seed, index])
-        name, case = f"sim{index:03}", index < cases
-        decline = index % 5 < (3 if case else 2)
         voice, mood = effect * (2 * case - 1) + rng.normal(size=2) * 0.8
         speech = simulate_voice(rng, seconds * rng.uniform(0.8, 1.2), voice, decline)
-        soundfile.write(folder / f"{name}.wav", speech, SAMPLE_RATE)
+        soundfile.write(wav := io.BytesIO(), speech, SAMPLE_RATE, format="WAV")
         text = simulate_words(rng, round(words * rng.uniform(0.8, 1.2)), mood, decline)
-        (folder / f"{name}.txt").write_text(" ".join(text) + "\n", encoding="utf-8")
-        label = "case" if case else "control"
-        rows.append([name, label, f"{name}.wav", f"{name}.txt", "yes" if decline else "no"])
-    table = folder / "cohort.csv"
-    with table.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rows)
+        for suffix, content in ("wav", wav.getvalue()), ("txt", f"{' '.join(text)}\n".encode()):
+            with atomic(table.with_name(f"{name}.{suffix}")) as file:
+                file.write(content)
     return table
+
+
+def _write_table(table: Path, people: list[tuple[str, bool, bool]]) -> None:
+    """It goes first, as a simulated table is what shows that the files beside it are ours."""
+    files = [table.with_name(f"{name}.{end}") for name, *_ in people for end in ("wav", "txt")]
+    simulated = table.is_file() and bool(_TABLE.fullmatch(table.read_bytes()))
+    refuse_foreign([table, *files], lambda _: simulated)
+    rows = (
+        f"{name},{'case' if case else 'control'},{name}.wav,{name}.txt,{'yes' if decline else 'no'}"
+        for name, case, decline in people
+    )
+    with atomic(table) as file:
+        file.write("\n".join([_HEADER, *rows, ""]).encode())
 
 
 def simulate_voice(

@@ -1,52 +1,49 @@
 """Reading a cohort table into rows, as people save it."""
 
 import dataclasses
-import logging
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lexjax.cohort import limits
 from lexjax.cohort.conditions import Condition
-from lexjax.cohort.grid import read_grid
-from lexjax.cohort.text import fold_case, number, tidy
-from lexjax.errors import InputError, raise_problems
-
-logger = logging.getLogger(__name__)
+from lexjax.cohort.filtering import select
+from lexjax.cohort.model import name_rows
+from lexjax.cohort.records import COLUMNS, UNUSABLE, Record, Records, read_records
+from lexjax.cohort.segments import Segment
+from lexjax.cohort.text import has_no_value, is_missing, seconds, spellings, tidy, without_point
 
 SPLITS = "train", "dev", "test"
-_ROLES = "participant", "interviewer"
-_CONTENT = "label", "audio", "transcript", "text"
-_COLUMNS = "subject", *_CONTENT, "start", "end", "split", "fold", "role", "speaker"
-
-_Records = list[tuple[int, dict[str, str]]]
+_ROLES = {"participant": False, "interviewer": True}
+_CHANNELS = {"left": 0, "l": 0, "right": 1, "r": 1}
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+|\dE\+\d\d")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Row:
-    """A recording, a span of one, or some words. A blank cell is None."""
+    """A recording, a span of one, or some words, and whose it is. A blank cell is None."""
 
-    number: int  # as a spreadsheet shows it
     subject: str
-    label: str | None = None
-    audio: Path | None = None
-    start: float | None = None
-    end: float | None = None
+    segment: Segment
     transcript: Path | None = None
-    text: str | None = dataclasses.field(default=None, repr=False)
-    speaker: str | None = None
+    interviewer: bool | None = None
+    label: str | None = None
     split: str | None = None
     fold: str | None = None
-    interviewer: bool = False
     covariates: dict[str, str] = dataclasses.field(default_factory=dict)
 
-
-class NoHeader(InputError):
-    """The file is not a table at all, so it may be a transcript."""
+    @property
+    def number(self) -> int:
+        return self.segment.row
 
 
 def read_table(
-    path: Path, columns: Mapping[str, str], where: Sequence[Condition], expected: Sequence[str] = ()
+    path: Path,
+    columns: Mapping[str, str],
+    where: Sequence[Condition],
+    expected: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> tuple[list[Row], list[str]]:
     """The rows of a table, and a problem for each cell that cannot be understood.
 
@@ -55,94 +52,69 @@ def read_table(
         where: conditions that a row must meet.
         expected: other columns by which the header can be told from a title.
     """
-    records, problems = _read_records(path, columns, expected)
-    for condition in where:
-        records = _select(records, condition, problems)
+    table = read_records(path, columns, expected, encoding)
+    problems = table.problems
+    records = select(table.rows, where, problems)
+    problems += _lost_cells(records)
+    _respell(records)
+    ends = bool(table.duration or (records and "end" in records[0].cells))
     rows = []
-    for place, cells in records:
+    for record in records:
         faults: list[str] = []
-        if cells["subject"]:
-            rows.append(_parse(place, cells, path.parent, faults))
+        if record.cells["subject"]:
+            rows.append(_parse(record, table, path.parent, faults))
         else:
             faults.append("the subject is blank; every row needs one")
-        problems += [f"row {place}: {fault}" for fault in faults]
-    return rows, problems
+        problems += [f"row {record.number}: {fault}" for fault in faults]
+    return rows, problems if ends else [*problems, *_endless(rows)]
 
 
-def _read_records(
-    path: Path, columns: Mapping[str, str], expected: Sequence[str]
-) -> tuple[_Records, list[str]]:
-    theirs = {fold_case(ours): fold_case(name) for ours, name in columns.items()}
-    if unknown := theirs.keys() - set(_COLUMNS):
-        raise InputError(
-            f"cannot map {', '.join(sorted(unknown))}; map any of {', '.join(_COLUMNS)}"
-        )
-    subject = theirs.get("subject", "subject")
-    others = {*expected, *_CONTENT, *theirs.values()} - {subject}
-    grid = read_grid(path, lambda names: subject in names and bool(others & names))
-    if not grid:
-        raise NoHeader(
-            f"{path} has no header row with the column {subject!r} and one of "
-            f"{', '.join(_CONTENT)}; map other names, as in --columns subject=ID label=Diagnosis"
-        )
-    (_, names), *body = grid
-    header = list(map(fold_case, names))
-    while not header[-1]:
-        header.pop()
-    repeated = [(name, count) for name, count in Counter(header).items() if name and count > 1]
-    raise_problems(
-        [f"{path} has {count} columns named {name!r}; rename one" for name, count in repeated]
-        + [
-            f"{path} has no column {name!r} to map"
-            for name in theirs.values()
-            if name not in header
-        ]
-    )
-
-    records, problems = [], []
-    for place, cells in body:
-        if any(cells[len(header) :]):
-            problems.append(
-                f"row {place}: it has more cells than the header; quote text that holds a separator"
-            )
-        elif list(map(fold_case, cells[: len(header)])) != header:
-            named = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-            mapped = {ours: named[name] for ours, name in theirs.items()}
-            # The label's column keeps its own name too, so that a condition can still read it.
-            for name in {"", *theirs.values()} - {theirs.get("label")}:
-                named.pop(name, None)
-            records.append((place, named | mapped))
-    if not records and not problems:
-        raise InputError(f"{path} has no rows below its header")
-    return records, problems
+def _lost_cells(records: list[Record]) -> Iterator[str]:
+    """What a spreadsheet has rounded, or never calculated. The latter is blank from here on."""
+    lost: dict[str, list[int]] = defaultdict(list)
+    for number, cells in records:
+        for column in COLUMNS:
+            if fault := UNUSABLE.get(cells.get(column, "")):
+                lost[f"{column} {fault}"].append(number)
+                cells[column] = ""
+        if _ROUNDED.fullmatch(cells["subject"]):
+            fault = "a spreadsheet has rounded the ids, as in 1.23457E+11; enter them again as text"
+            lost[fault].append(number)
+    return (f"{name_rows(numbers)}: {fault}" for fault, numbers in lost.items())
 
 
-def _select(records: _Records, condition: Condition, problems: list[str]) -> _Records:
-    if records and condition.column not in records[0][1]:
-        raise InputError(f"{condition} needs a column {condition.column!r}, and there is none")
-    condition.check_spelling(cells[condition.column] for _, cells in records)
-    answers = {}
-    for place, cells in records:
-        try:
-            answers[place] = condition.holds(cells[condition.column])
-        except InputError as error:
-            problems.append(f"row {place}: {error}")
-    counts = Counter(answers.values())
-    if not counts[True]:
-        raise InputError(*problems, f"no row meets {condition}")
-    blanks = f"; {counts[None]} of the others are blank there" if counts[None] else ""
-    logger.info("%s keeps %d of %d rows%s", condition, counts[True], len(records), blanks)
-    return [record for record in records if answers.get(record[0])]
+def _respell(records: list[Record]) -> None:
+    """1.0 beside 1 is one subject. And NA beside two labels is none, though it can be a label."""
+    ids = {cells["subject"] for _, cells in records}
+    labels = (cells.get("label", "") for _, cells in records)
+    several = len(spellings(label for label in labels if not has_no_value(label))) > 1
+    for _, cells in records:
+        if (whole := without_point(cells["subject"])) in ids:
+            cells["subject"] = whole
+        if several and has_no_value(cells.get("label", "")):
+            cells["label"] = ""
 
 
-def _parse(place: int, cells: dict[str, str], folder: Path, faults: list[str]) -> Row:
+def _endless(rows: list[Row]) -> Iterator[str]:
+    """Several starts in one file have ends too, in a column whose name we do not know."""
+    starts: dict[Path, dict[float, int]] = defaultdict(dict)
+    for segment in (row.segment for row in rows):
+        if segment.audio and segment.start is not None:
+            starts[segment.audio][segment.start] = segment.row
+    if numbers := [number for own in starts.values() if len(own) > 1 for number in own.values()]:
+        yield f"{name_rows(numbers)}: the spans have no end; name it, as in --columns end=offset"
+
+
+def _parse(record: Record, table: Records, folder: Path, faults: list[str]) -> Row:
+    cells = record.cells
+
     def take(column: str) -> str | None:
-        return cells.pop(column, "") or None
+        return None if has_no_value(value := cells.pop(column, "")) else value
 
-    def word(column: str) -> str | None:
-        return tidy(take(column) or "") or None
+    def word(value: str | None) -> str | None:
+        return tidy(value or "") or None
 
-    def choice(column: str, allowed: tuple[str, ...]) -> str | None:
+    def choice(column: str, allowed: Sequence[str]) -> str | None:
         value = take(column)
         if value and value.casefold() not in allowed:
             faults.append(f"{column} is {value!r}, and must be one of {', '.join(allowed)}")
@@ -161,32 +133,47 @@ def _parse(place: int, cells: dict[str, str], folder: Path, faults: list[str]) -
             return None
         return folder / value.replace("\\", "/") if value else None
 
-    def seconds(column: str) -> float | None:
-        value = take(column)
-        if value and ((time := number(value)) is None or time < 0):
-            faults.append(f"{column} is {value!r}, and must be a time in seconds, such as 12.5")
+    def time(column: str, value: str | None) -> float | None:
+        if not value or is_missing(value):
             return None
-        return number(value or "")
+        if (found := seconds(value)) is None or found < 0:
+            faults.append(f"{column} is {value!r}, and must be a time in seconds, as 12.5 or 1:30")
+            return None
+        return found if ":" in value else found * table.units[column]
 
-    row = Row(
-        number=place,
-        subject=word("subject") or "",
-        label=word("label"),
+    def channel(value: str | None) -> int | None:
+        if value and re.fullmatch(r"[1-9]\d?", digits := without_point(value)):
+            return int(digits) - 1
+        if value and value.casefold() not in _CHANNELS:
+            faults.append(f"audio_channel is {value!r}, and must be left, right or a number from 1")
+        return _CHANNELS.get((value or "").casefold())
+
+    start, end = time("start", take("start")), time("end", take("end"))
+    if table.duration and (length := time("duration", cells[table.duration])) is not None:
+        end = (start or 0) + length
+    segment = Segment(
+        row=record.number,
         audio=file("audio"),
-        start=seconds("start"),
-        end=seconds("end"),
-        transcript=file("transcript"),
+        channel=channel(take("audio_channel")),
+        start=start,
+        end=end,
+        speaker=word(take("speaker")),
         text=take("text"),
-        speaker=word("speaker"),
+    )
+    row = Row(
+        subject=word(cells.pop("subject")) or "",
+        segment=segment,
+        transcript=file("transcript"),
+        interviewer=_ROLES.get(choice("role", list(_ROLES)) or ""),
+        label=word(cells.pop("label", "")),
         split=choice("split", SPLITS),
-        fold=word("fold"),
-        interviewer=choice("role", _ROLES) == "interviewer",
+        fold=word(take("fold")),
         covariates=cells,
     )
-    if row.end is not None and row.end < (row.start or 0):
-        faults.append(f"the span ends at {row.end:g} s, before it starts; correct its times")
-    if row.transcript and row.text:
+    if end is not None and end < (start or 0):
+        faults.append(f"the span ends at {end:g} s, before it starts; correct its times")
+    if row.transcript and segment.text:
         faults.append("it has both a transcript and a text; keep one")
-    if len(row.text or "") > limits.TRANSCRIPT_BYTES:
+    if len(segment.text or "") > limits.TRANSCRIPT_BYTES:
         faults.append(f"its text is past the limit of {limits.TRANSCRIPT_BYTES // 10**6} MB")
     return row

@@ -1,109 +1,74 @@
-"""From a transcript to tokens, normalised as in Villatoro-Tello et al. (2021)."""
+"""Telling a transcript's format, and reading it as turns."""
 
-import unicodedata
 from pathlib import Path
 
 import regex
 
 from lexjax.cohort.chat import read_chat
+from lexjax.cohort.plain import read_plain
+from lexjax.cohort.speakers import Transcript, find_participant, speaker_key
 from lexjax.cohort.text import read_text
+from lexjax.cohort.tokens import tokenise
 from lexjax.errors import InputError
 from lexjax.files import PathLike
 
-NON_SPEECH, NUMBER = "<non-speech>", "<number>"
-
-_APOSTROPHES = regex.compile("[\u2018\u2019\u02bc\u00b4`]")
-_INVISIBLE = regex.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
-_LETTER = r"[\p{L}\p{M}\p{N}\u200c\u200d]"
-_TOKEN = regex.compile(
-    rf"""(?P<number> <number> | (?>\p{{Nd}}+ (?:[.,:]\p{{Nd}}+)*) (?!{_LETTER}) )
-       | (?P<event> <[^\s<>][^<>\n]{{0,60}}> | \[[^\[\]\n]{{1,60}}\] )
-       | (?=[\p{{L}}\p{{N}}]) {_LETTER}+ (?:'{_LETTER}+)*""",
-    regex.VERBOSE,
-)
-_IRREGULAR = {
-    "can't": ["can", "not"],
-    "cannot": ["can", "not"],
-    "won't": ["will", "not"],
-    "shan't": ["shall", "not"],
-    "ain't": ["is", "not"],
-    "let's": ["let", "us"],
-    "y'all": ["you", "all"],
+_OTHER_SUFFIXES = """ass csv ctm doc docx eaf htm html json jsonl odt pdf rtf rttm srt stm textgrid
+    trs tsv vtt xlsx xml"""
+_CHAT = regex.compile(r"^\*[A-Z0-9]{1,7}:\s|^@(?:Begin|UTF8)\s*$", regex.MULTILINE)
+# By content, since a file can be renamed.
+_MARKUP = {
+    name: regex.compile(pattern)
+    for name, pattern in {
+        "a Praat TextGrid": r'\A\s*(?:File type = "ooText|"ooTextFile)',
+        "XML or HTML": r"(?i)\A\s*<[?!](?:xml|doctype)|</(?:html|body|p|div|span|turn|tier|w)>",
+        "JSON": r"""\A\s*(?:\[\s*)?\{\s*["'][^\n]*?["']\s*:""",
+        "RTF": r"\A\s*\{\\rtf",
+        "PDF": r"\A%PDF-",
+        "WebVTT": r"\A\s*WEBVTT",
+        "SubStation subtitles": r"\A\s*\[Script Info\]",
+        "RTTM, CTM or STM": r"\A(?:;;.*\n)*(?:SPEAKER )?\S+ [1AB] (?:\S+ )?\d+\.\d+ \d+\.\d+ ",
+        "a table with a header": r'(?i)\A\s*(?=.*(?:start|begin|speaker|tmin))(?:"?\w+"?[\t,;])+'
+        r'"?\w+"?[ \t]*\n.*[\t,;]',
+        "a table of times": r"\A\s*(?:[^\t\n]*\t){1,2}\d+[.:]\d[^\t\n]*\t\d+[.:]\d",
+    }.items()
 }
-_ENDINGS = {"n't": "not", "'ll": "will", "'re": "are", "'ve": "have", "'m": "am", "'d": "would"}
-# After any other word, 's may be a possessive, which stays one token.
-_TAKE_IS = {
-    "he",
-    "she",
-    "it",
-    "that",
-    "there",
-    "here",
-    "what",
-    "who",
-    "where",
-    "when",
-    "why",
-    "how",
-}
-_CHAT_TIER = regex.compile(r"^\*[A-Z0-9]{1,7}:\s", regex.MULTILINE)
-_OTHER_FORMATS = {".csv", ".doc", ".docx", ".json", ".rtf", ".srt", ".tsv", ".vtt"}
 
 
-def tokenise(text: str) -> list[str]:
-    """Lower-case tokens without punctuation. Fillers stay, since position drives the score.
-
-    >>> tokenise("Um, we'll see Ann's 2 cats [laughs]")
-    ['um', 'we', 'will', 'see', "ann's", '<number>', 'cats', '<non-speech>']
-    """
-    plain = _APOSTROPHES.sub("'", _INVISIBLE.sub("", text))
-    tokens = []
-    for match in _TOKEN.finditer(unicodedata.normalize("NFC", plain.lower())):
-        if match["number"]:
-            tokens.append(NUMBER)
-        elif match["event"]:
-            tokens.append(NON_SPEECH)
-        else:
-            tokens.extend(_expand(match[0]))
-    return tokens
-
-
-def _expand(word: str) -> list[str]:
-    if "'" not in word or word in _IRREGULAR:
-        return _IRREGULAR.get(word, [word])
-    if word.endswith("'s") and word[:-2] in _TAKE_IS:
-        return [word[:-2], "is"]
-    for ending, full in _ENDINGS.items():
-        if word.endswith(ending) and word != ending:
-            return [*tokenise(word.removesuffix(ending)), full]
-    return [word]
-
-
-def read_transcript(path: PathLike, speaker: str | None = None) -> list[str]:
+def read_transcript(
+    path: PathLike, speaker: str | None = None, *, encoding: str | None = None
+) -> list[str]:
     """The participant's normalised tokens, from plain text or from CHAT.
 
     Args:
-        speaker: the participant's code in a CHAT file. By default it is PAR, else the one speaker
-            whose role is Participant or begins with Target_.
+        speaker: the participant's label. By default it is PAR, Participant, Patient or Pat, else
+            the one with that role in CHAT, else the only speaker.
+        encoding: of a file that is neither UTF-8 nor UTF-16.
     """
-    path = Path(path)
-    if is_chat(path):
-        return tokenise(
-            "\n".join(turn.text for turn in read_chat(path, speaker) if turn.participant)
-        )
-    if speaker is not None:
-        raise InputError(f"{path} is plain text, which has no speakers to choose among")
-    return tokenise(transcript_text(path))
+    turns, roles = read_turns(Path(path), speaker, encoding)
+    if speaker is not None and not roles:
+        raise InputError(f"{path} has no speaker labels to choose among")
+    chosen = find_participant(str(path), roles, speaker) if roles else ""
+    own = (turn.text or "" for turn in turns if speaker_key(turn.speaker) == chosen)
+    return tokenise("\n".join(own))
 
 
 def is_chat(path: Path) -> bool:
     return path.suffix.lower() == ".cha"
 
 
-def transcript_text(path: Path) -> str:
-    """The words of a plain-text transcript, all of which are the participant's."""
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"{path} is not plain text; save the participant's words as a .txt file")
-    if _CHAT_TIER.search(text := read_text(path)):
+def read_turns(path: Path, speaker: str | None = None, encoding: str | None = None) -> Transcript:
+    if path.suffix.lower()[1:] in _OTHER_SUFFIXES.split():
+        raise InputError(f"{path} is not plain text or CHAT; save its turns as a .txt file")
+    text = read_text(path, encoding=encoding)
+    if is_chat(path):
+        return read_chat(text, str(path))
+    if _CHAT.search(text):
         raise InputError(f"{path} has CHAT's speaker codes; rename it to end in .cha")
-    return text
+    refuse_markup(text, str(path))
+    return read_plain(text, str(path), speaker)
+
+
+def refuse_markup(text: str, source: str) -> None:
+    for name, pattern in _MARKUP.items():
+        if pattern.search(text, 0, 10_000):
+            raise InputError(f"{source} is {name}, which is not read; save its turns as plain text")

@@ -1,107 +1,131 @@
 """Sorting one subject's rows into the participant's words and spans, and everyone else's."""
 
 import dataclasses
-import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from lexjax.cohort.chat import read_chat
+from lexjax.cohort.model import name_rows
+from lexjax.cohort.plain import opens_with_a_label, read_plain
+from lexjax.cohort.segments import Segment, heard_once
+from lexjax.cohort.speakers import Transcript, find_participant, is_interviewer, speaker_key
 from lexjax.cohort.table import Row
-from lexjax.cohort.transcripts import is_chat, transcript_text
+from lexjax.cohort.transcripts import read_turns, refuse_markup
 from lexjax.errors import InputError
 
-Interval = tuple[float, float]
+
+class _Turn(NamedTuple):
+    segment: Segment
+    interviewer: bool | None  # None goes by the speaker, among all the subject's rows
 
 
 def resolve_turns(
-    rows: Sequence[Row], speaker: str | None, problems: list[str], notices: list[str]
-) -> tuple[list[Row], list[Row]]:
-    """The participant's rows and the interviewer's, with transcripts read into `text`.
+    rows: Sequence[Row],
+    speaker: str | None,
+    encoding: str | None,
+    problems: list[str],
+    notices: list[str],
+) -> tuple[list[Segment], list[Segment]]:
+    """The participant's segments and the interviewer's, in row order, with transcripts read.
 
-    A file that several rows name counts once. Where both speak at once, the audio is left out.
+    A file that several rows name counts once, as does audio. Where both speak, it is left out.
     """
-    resolved: list[Row] = []
-    files: dict[str, list[Row]] = {}
+    sources: dict[str | int, list[Row]] = defaultdict(list)
     for row in rows:
-        if row.transcript:
-            files.setdefault(os.path.realpath(row.transcript), []).append(row)
-    expanded: dict[int, list[Row]] = {}
-    for sharing in files.values():
-        try:
-            expanded |= {row.number: [] for row in sharing}
-            for row in _with_words(sharing, speaker, notices):
-                expanded[row.number].append(row)
-        except InputError as error:
-            problems.append(f"row {sharing[0].number}: {error}")
-    for row in rows:
-        resolved += expanded.get(row.number, [row])
-    others = [row for row in resolved if row.interviewer]
-    own = [row for row in resolved if not row.interviewer]
-    return list(_apart_from(own, others)), others
+        sources[os.path.realpath(row.transcript) if row.transcript else row.number].append(row)
+    cells = [row.segment.text for row in rows if row.segment.text]
+    in_turns = len(cells) > 1 and all(map(opens_with_a_label, cells))
+    turns: list[_Turn] = []
+    try:
+        for sharing in sources.values():
+            try:
+                turns += _read(sharing, speaker, encoding, in_turns, notices)
+            except InputError as error:
+                problems.append(f"row {sharing[0].number}: {error}")
+        turns = _by_speaker(turns, rows[0].subject, speaker)
+    except InputError as error:
+        problems.append(f"{name_rows(row.number for row in rows)}: {error}")
+    turns.sort(key=lambda turn: turn.segment.row)
+    own, others = ([t.segment for t in turns if bool(t.interviewer) == side] for side in (0, 1))
+    return list(heard_once(own, others)), list(heard_once(others))
 
 
-def _with_words(rows: list[Row], speaker: str | None, notices: list[str]) -> Iterator[Row]:
-    """The rows that name one transcript, with its words and any spans that it marks."""
-    path, first = rows[0].transcript, rows[0]
-    assert path
-    if not is_chat(path):
-        if len({row.interviewer for row in rows}) > 1:
-            raise InputError(f"{path} is plain text, and cannot be both speakers'; divide it")
-        yield dataclasses.replace(first, text=transcript_text(path))
-        yield from rows[1:]
-        return
-
-    turns = read_chat(path, first.speaker or speaker)
-    whole = [row for row in rows if row.audio and row.start is None and row.end is None]
-    timed = any(turn.spans for turn in turns)
-    if timed and len({row.audio for row in whole}) > 1:
-        raise InputError(f"the times in {path} cannot fit several recordings; give start and end")
-    if whole and not timed and not all(turn.participant for turn in turns):
-        notices.append(f"row {first.number}: {path} has no times, so the audio holds all speakers")
-    for interviewer in False, True:
-        spoken = [turn for turn in turns if turn.participant != interviewer]
-        blank = dataclasses.replace(first, audio=None, interviewer=interviewer)
-        yield dataclasses.replace(blank, text="\n".join(turn.text for turn in spoken))
-        spans = [span for turn in spoken for span in turn.spans if span[0] < span[1]]
-        for row in whole[:1] if spans else ():
-            for start, end in spans:
-                yield dataclasses.replace(row, start=start, end=end, interviewer=interviewer)
-        if not spans and not interviewer:
-            yield from (row for row in whole if not row.interviewer)
-    yield from (row for row in rows if row not in whole)
+def _by_speaker(turns: list[_Turn], subject: str, named: str | None) -> list[_Turn]:
+    """Where rows are turns, their speakers take the place of roles."""
+    undecided = (t.segment for t in turns if t.interviewer is None)
+    roles = {each.speaker: "" for each in undecided if each.speaker and (each.audio or each.text)}
+    chosen = find_participant(f"subject {subject}", roles, named, [subject]) if roles else None
+    return [
+        _Turn(segment, speaker_key(segment.speaker) != chosen)
+        if interviewer is None and segment.speaker
+        else _Turn(segment, interviewer)
+        for segment, interviewer in turns
+    ]
 
 
-def _apart_from(own: list[Row], others: list[Row]) -> Iterator[Row]:
-    timed = [row for row in others if row.audio and (row.start, row.end) != (None, None)]
-    taken = {
-        audio: [_span(r) for r in timed if r.audio == audio] for audio in {r.audio for r in timed}
-    }
-    for row in own:
-        if row.audio not in taken or (left := subtract(_span(row), taken[row.audio])) == [
-            _span(row)
-        ]:
-            yield row
-            continue
-        yield dataclasses.replace(row, audio=None)
-        for start, end in left:
-            yield dataclasses.replace(
-                row, start=start, end=end if end < math.inf else None, text=None
+def _read(
+    rows: list[Row], speaker: str | None, encoding: str | None, turn: bool, notices: list[str]
+) -> list[_Turn]:
+    """The turns of the rows that name one transcript, or of one row with its own text."""
+    first, speakers = rows[0], {speaker_key(row.segment.speaker) for row in rows} - {""}
+    # Rows that differ in their speaker are turns, and name no participant.
+    given = next(filter(None, (row.segment.speaker for row in rows)), None)
+    named = given if len(speakers) == 1 else speaker
+    if first.transcript:
+        source, transcript = str(first.transcript), read_turns(first.transcript, named, encoding)
+    elif text := first.segment.text:
+        refuse_markup(text, source := "its text")
+        transcript = read_plain(text, source, named, turn=turn)
+    else:
+        return [_Turn(first.segment, first.interviewer)]
+
+    if transcript.roles and (first.transcript or len(transcript.roles) > 1):
+        return list(
+            _joined(rows, _sorted_by_label(transcript, source, named, rows), source, notices)
+        )
+    if len({bool(row.interviewer) for row in rows}) > 1 or len(speakers) > 1:
+        raise InputError(f"{source} has no speaker labels, and cannot be both speakers'; divide it")
+    who = next(iter(transcript.roles), given)
+    if who != given:
+        rows = [dataclasses.replace(first, segment=dataclasses.replace(first.segment, speaker=who))]
+    spoken = [
+        _Turn(dataclasses.replace(t, speaker=who), first.interviewer) for t in transcript.turns
+    ]
+    return list(_joined(rows, spoken, source, notices))
+
+
+def _sorted_by_label(
+    transcript: Transcript, source: str, named: str | None, rows: list[Row]
+) -> list[_Turn]:
+    turns, roles = transcript
+    alone = len(roles) == 1 and (all(row.interviewer for row in rows) or is_interviewer(*roles))
+    chosen = None if alone else find_participant(source, roles, named, [rows[0].subject])
+    return [_Turn(turn, speaker_key(turn.speaker) != chosen) for turn in turns]
+
+
+def _joined(
+    rows: list[Row], turns: list[_Turn], source: str, notices: list[str]
+) -> Iterator[_Turn]:
+    """A transcript's words, then its rows' audio. A whole recording is cut by its times."""
+    for turn, interviewer in turns:
+        yield _Turn(Segment(row=rows[0].number, speaker=turn.speaker, text=turn.text), interviewer)
+    timed = [t for t in turns if t.segment.timed and t.segment.span[0] < t.segment.span[1]]
+    sides = {bool(turn.interviewer) for turn in turns}
+    whole = [row for row in rows if row.segment.audio and not row.segment.timed]
+    # Where each speaker has a recording, the participant's is the one to cut.
+    whole = [row for row in whole if not row.interviewer] or whole
+    if timed and len({row.segment.audio for row in whole}) > 1:
+        raise InputError(f"the times in {source} cannot fit several recordings; give start and end")
+    for recording in (row.segment for row in whole[:1]):
+        for turn, interviewer in timed:
+            cut = dataclasses.replace(turn, audio=recording.audio, channel=recording.channel)
+            yield _Turn(dataclasses.replace(cut, row=recording.row, text=None), interviewer)
+        if len(sides) > 1 and not timed and recording.channel is None:
+            notices.append(
+                f"row {recording.row}: {source} has no times, so the audio holds all speakers"
             )
-
-
-def _span(row: Row) -> Interval:
-    return row.start or 0, math.inf if row.end is None else row.end
-
-
-def subtract(span: Interval, holes: Iterable[Interval]) -> list[Interval]:
-    """What is left of a span outside some others.
-
-    >>> subtract((0, 10), [(8, 12), (2, 3)])
-    [(0, 2), (3, 8)]
-    """
-    (start, end), left = span, []
-    for low, high in sorted(holes):
-        if low < end and high > start:
-            left.append((start, low))
-            start = high
-    return [(low, high) for low, high in [*left, (start, end)] if low < high]
+    is_cut = min(sides, default=False) in {bool(turn.interviewer) for turn in timed}
+    for row in rows:
+        if row.segment.audio and not (is_cut and row in whole):
+            yield _Turn(dataclasses.replace(row.segment, text=None), row.interviewer)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from lexjax.acoustic import active_samples
-from lexjax.acoustic.spectrum import FRAME, mean_spectrum
+from lexjax.acoustic.spectrum import FLOORS, FRAME, mean_spectrum
 from lexjax.cohort import Cohort, Subject
 from lexjax.cohort.cache import digest
 from lexjax.cohort.features import Extractor
-from lexjax.cohort.load import interviewers_of
+from lexjax.cohort.speech import interviewers_of
 from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.covariates import Covariate
 from lexjax.evaluation.fitting import Ready, make_ready
@@ -24,6 +24,7 @@ from lexjax.training.runs import Run
 from lexjax.training.sweeps import Watch
 
 ON_REQUEST = "silences", "interviewer"
+_DEFAULT = "majority", "amount", "recording"
 _WIDTH_STEP = 4  # columns of zeros let the baselines share their compiled programs
 _BANDS = 16
 
@@ -61,10 +62,26 @@ def _silence_spectrum(subject: Subject) -> np.ndarray:
 SILENCES = Extractor("silences", _silence_spectrum)
 
 
+def _channel(subject: Subject) -> np.ndarray:
+    """How the subject was recorded, as the mean over their recordings; NaN without any."""
+    if not (own := subject.recordings):
+        return np.full(3 + FLOORS, np.nan)
+    facts = [[np.log(r.rate), r.bandwidth, r.level, *(r.floors or [0] * FLOORS)] for r in own]
+    return np.average(facts, axis=0, weights=[recording.samples for recording in own])
+
+
+def check_requests(requested: Sequence[str]) -> None:
+    raise_problems(
+        f"there is no baseline {name!r} to ask for; there are {' and '.join(ON_REQUEST)}"
+        for name in requested
+        if name not in ON_REQUEST
+    )
+
+
 def prepare_baselines(
     plan: Plan, covariates: Mapping[str, Covariate], requested: Sequence[str] | None
-) -> tuple[dict[str, Ready], list[str]]:
-    """The baselines that can be fitted, and notices of the default ones that cannot.
+) -> tuple[dict[str, Ready], list[str], list[str]]:
+    """The baselines that can be fitted; notices of the others; and which lacks bar a verdict.
 
     None is mitigated: balancing would hide exactly what the confounder's baseline is to show.
 
@@ -72,40 +89,41 @@ def prepare_baselines(
         requested: those wanted beside the default ones, or None for none at all.
     """
     if requested is None:
-        return {}, []
-    raise_problems(
-        f"there is no baseline {name!r} to ask for; there are {' and '.join(ON_REQUEST)}"
-        for name in requested
-        if name not in ON_REQUEST
-    )
-    cohort = plan.cohort
+        return {}, [], []
+    cohort, notices, vetoes = plan.cohort, [], []
     amounts = np.log1p([[subject.seconds, len(subject.tokens)] for subject in cohort.subjects])
     found = {"majority": make_ready(Majority(mitigation="none"), cohort)}
     found |= {"amount": _logistic(amounts)} if amounts.any() else {}
+    if cohort.having("audio").any():
+        found["recording"] = _logistic(np.array(list(map(_channel, cohort.subjects))))
+    if not all(each.floors for subject in cohort.subjects for each in subject.recordings):
+        vetoes.append("the export is too old to hold the recordings' noise; prepare it again")
     if "silences" in requested:
         found["silences"] = _logistic(np.array(list(SILENCES.over(cohort))))
     if "interviewer" in requested:
         found |= _interviewer(cohort)
-    asked = set(found) - {"majority", "amount"}
-    notices = [
-        f"no baseline for {c.name}: it is blank" for c in covariates.values() if not c.known.any()
-    ]
+    asked = set(found) - set(_DEFAULT)
     for name, covariate in covariates.items():
         if covariate.known.any():
             found[baseline_of(name)] = _logistic(covariate.vectors())
+        else:
+            notices.append(f"no baseline for {name}: it is blank")
+            vetoes += [f"there is no baseline for {name}"] * bool(np.any(covariate.words != ""))
 
     for name, ready in list(found.items()):
         if shortage := next(plan.shortages(ready.prepared.usable, cells=False), None):
             if name in asked:
                 raise InputError(f"too few subjects have {name} for that baseline; {shortage}")
             notices.append(f"no baseline for {name}: {shortage}")
+            # With so few recordings no system hears any, so their channel explains nothing.
+            vetoes += [f"there is no baseline for {name}"] * (name != "recording")
             del found[name]
-    return found, notices
+    return found, notices, vetoes
 
 
 def baseline_of(covariate: str) -> str:
     """The name of a covariate's baseline: its own, unless one of ours has that."""
-    taken = covariate in ("majority", "amount", "silences") or covariate.startswith("interviewer-")
+    taken = covariate in (*_DEFAULT, "silences") or covariate.startswith("interviewer-")
     return f"column {covariate}" if taken else covariate
 
 
@@ -119,7 +137,7 @@ def _interviewer(cohort: Cohort) -> Iterator[tuple[str, Ready]]:
     theirs = interviewers_of(cohort)
     if not (theirs.having("text") | theirs.having("audio")).any():
         raise InputError(
-            "the interviewer's baseline needs rows whose role is interviewer, or CHAT transcripts; "
+            "the interviewer's baseline needs rows whose role is interviewer, or speaker labels; "
             "exported features hold neither"
         )
     for name, kind in ("interviewer-words", "bow"), ("interviewer-audio", "svm"):

@@ -1,19 +1,41 @@
 """Who is in a cohort, and how its groups differ in more than their speech."""
 
+import dataclasses
+import logging
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from lexjax.cohort import Cohort
-from lexjax.evaluation.covariates import MOST_GROUPS, Covariate
+from lexjax.cohort.duplicates import suspicions
+from lexjax.evaluation.covariates import MOST_GROUPS, Covariate, choose_covariates, read_covariate
+
+logger = logging.getLogger(__name__)
 
 _NARROW = 6000  # Hz: audio that was ever sampled at 11 kHz or less
 _CHANNEL = "sample rate", "bandwidth"
 _LEVEL = 0.05
+
+
+def describe_cohort(
+    cohort: Cohort,
+    confounder: str | None = None,
+    covariates: Sequence[str] = (),
+    test: Cohort | None = None,
+) -> dict[str, Any]:
+    """The census from names, with flags for suspected duplicates, here or in a test cohort too."""
+    found, notices = choose_covariates(cohort, confounder, covariates)
+    others = test.subjects if test else ()
+    flags, suspects = suspicions(dataclasses.replace(cohort, subjects=cohort.subjects + others))
+    for notice in *notices, *suspects:
+        logger.warning("%s", notice)
+    named = read_covariate(cohort, confounder, []) if confounder else None
+    census = take_census(cohort, found, named)
+    return census | {"flags": [*flags, *census["flags"]]}
 
 
 def take_census(

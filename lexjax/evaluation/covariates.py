@@ -1,19 +1,21 @@
 """A table's other columns, as numbers or as groups of subjects."""
 
 import dataclasses
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.conditions import Condition, is_condition
+from lexjax.cohort.demographics import is_code, measurement, usual_name, value_key, with_unit
 from lexjax.cohort.labels import answers_to
-from lexjax.cohort.text import fold_case, is_missing, number, spellings
+from lexjax.cohort.text import fold_case, is_missing, spellings
 from lexjax.errors import raise_problems
 
-_USUAL = "age", "sex", "gender"
+USUAL = "age", "sex", "gender"
 _MOST_CODES = 6  # a column with no more numbers than this holds codes, not measurements
 _MOST_STRATA, _SUBJECTS_A_STRATUM = 5, 20
 MOST_GROUPS = 12
@@ -33,7 +35,10 @@ class Covariate:
     def vectors(self) -> np.ndarray:
         """(n, d) for a classifier: the number, or a column for each word. NaN if missing."""
         if self.numbers is not None:
-            return self.numbers[:, None]
+            # Within Tukey's fences, as one wild value would flatten all the others when scaled.
+            low, high = np.nanpercentile(self.numbers, [25, 75])
+            reach = 1.5 * (high - low) or np.inf
+            return self.numbers.clip(low - reach, high + reach)[:, None]
         return np.where(self.known[:, None], np.array(list(self.levels().values())).T, np.nan)
 
     def levels(self) -> dict[str, np.ndarray]:
@@ -63,35 +68,70 @@ def read_covariate(cohort: Cohort, name: str, problems: list[str]) -> Covariate:
         answers = answers_to(condition, cohort, problems)
         return Covariate(str(condition), np.array([words[each] for each in answers]), None)
 
+    column = cohort.column_name(name)
     cells = [[cell for cell in own if not is_missing(cell)] for own in cohort.column(name)]
     everything = [cell for own in cells for cell in own]
-    numbers = {cell: value for cell in everything if (value := number(cell)) is not None}
-    spelt = spellings(everything) | {fold_case(c): f"{value:.12g}" for c, value in numbers.items()}
-    joined = np.array([SEVERAL.join(sorted({spelt[fold_case(c)] for c in own})) for own in cells])
-    kinds = Counter(cell in numbers for cell in everything)
-    if len(set(numbers.values())) <= _MOST_CODES or kinds[False] > kinds[True]:
-        return Covariate(fold_case(name), joined, None)
-    measured = [[numbers[cell] for cell in own if cell in numbers] for own in cells]
-    return Covariate(
-        fold_case(name), joined, np.array([np.mean(own) if own else np.nan for own in measured])
+    numbers = _numbers(column, everything)
+    mostly = 2 * sum(cell in numbers or is_code(column, cell) for cell in everything) >= len(
+        everything
     )
+    measured = mostly and len(set(numbers.values())) > _MOST_CODES
+    if not measured:  # a code for no value is no group
+        cells = [[cell for cell in own if not is_code(column, cell)] for own in cells]
+    key = functools.partial(value_key, column)
+    spelt = spellings(everything, key)
+    spelt |= {key(c): key(c) for c in numbers if measurement(column, c) is not None}
+    joined = np.array([SEVERAL.join(sorted({spelt[key(c)] for c in own})) for own in cells])
+    if not measured:
+        return Covariate(fold_case(name), joined, None)
+    values = [[numbers[cell] for cell in own if cell in numbers] for own in cells]
+    return Covariate(
+        fold_case(name), joined, np.array([np.mean(own) if own else np.nan for own in values])
+    )
+
+
+def _numbers(column: str, cells: list[str]) -> dict[str, float]:
+    """The value of each cell that has one: a plain number, or one in the column's usual unit."""
+    found = {cell: measurement(column, cell) for cell in cells if not is_code(column, cell)}
+    others = {cell: with_unit(cell) for cell, value in found.items() if value is None}
+    units = Counter(unit for value, unit in others.values() if value is not None)
+    if usual_name(column) != "age" and len(units) == 1:
+        found |= {cell: value for cell, (value, _) in others.items()}
+    return {cell: value for cell, value in found.items() if value is not None}
 
 
 def choose_covariates(
     cohort: Cohort, confounder: str | None, named: Sequence[str]
 ) -> tuple[dict[str, Covariate], list[str]]:
     """Age and sex where the table has them, the confounder and any named; and notices."""
-    wanted = [name for name in _USUAL if name in cohort.covariates]
-    wanted += [*filter(None, [confounder]), *named]
+    asked = [*filter(None, [confounder]), *named]
+    renamed = set(map(fold_case, asked)) - set(USUAL)
+    usual = [name for name in USUAL if cohort.column_name(name) in set(cohort.covariates) - renamed]
     problems: list[str] = []
-    found = {c.name: c for c in (read_covariate(cohort, name, problems) for name in wanted)}
+    found = {c.name: c for c in (read_covariate(cohort, n, problems) for n in (*usual, *asked))}
+    for each in found.values():
+        if usual_name(each.name) == "age" and _too_many_groups(each):
+            subject, word = next(
+                (s, w) for s, w in zip(cohort.subjects, each.words.tolist(), strict=True) if w
+            )
+            problems.append(
+                f"{subject.place}: {each.name} is {word[:20]!r}, and most ages are not numbers; "
+                "give them in years"
+            )
     raise_problems(problems)
-    notices = [
-        f"{subject.place}: {name} is {word[:20]!r}, which is not a number, so it counts as blank"
-        for name, each in found.items()
-        for subject, word, known in zip(
-            cohort.subjects, each.words.tolist(), each.known, strict=True
-        )
-        if word and not known
-    ]
-    return found, notices
+    return found, [notice for each in found.values() for notice in _notices(cohort, each)]
+
+
+def _too_many_groups(covariate: Covariate) -> bool:
+    return covariate.numbers is None and len(set(covariate.words.tolist()) - {""}) > MOST_GROUPS
+
+
+def _notices(cohort: Cohort, covariate: Covariate) -> Iterator[str]:
+    name, words = covariate.name, covariate.words.tolist()
+    for subject, word, known in zip(cohort.subjects, words, covariate.known, strict=True):
+        if word and not known:
+            what = "no one's age" if is_code(cohort.column_name(name), word) else "not a number"
+            yield f"{subject.place}: {name} is {word[:20]!r}, which is {what}, so it is left out"
+    levels = set(words) - {""}
+    if covariate.numbers is None and sum(word[0].isdigit() for word in levels) > 2:
+        yield f"{name} is taken as {len(levels)} categories, and not as a measurement"

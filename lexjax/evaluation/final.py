@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from lexjax.errors import InputError
-from lexjax.evaluation.fitting import Fitter, Ready, prepare_lineup
+from lexjax.evaluation.fitting import Fitter, Ready, check_inputs, prepare_lineup
 from lexjax.evaluation.plan import Plan
 from lexjax.evaluation.selection import Outcome, choose, poll, score_candidate
 from lexjax.evaluation.summaries import COLLAPSED_WITHIN
@@ -26,6 +26,7 @@ def fit_model(plan: Plan, lineup: Lineup, record: dict[str, Any], fitter: Fitter
     """The model of a plan's one run."""
     for notice in *plan.notices, *lineup.notices:
         logger.warning("%s", notice)
+    check_inputs(lineup, plan)
     ready, run = prepare_lineup(lineup, plan), plan.runs()
     outcomes: dict[str, Outcome] = {}
     systems: dict[str, System | Vote] = {}
@@ -40,10 +41,21 @@ def fit_model(plan: Plan, lineup: Lineup, record: dict[str, Any], fitter: Fitter
     for name, votes in lineup.votes.items():
         chosen = choose([poll(v, outcomes) for v in votes], run).chosen[0] if votes[1:] else 0
         systems[name] = votes[chosen]
-    modalities = {each[0].needs for each in lineup.systems.values()}
-    return Model(
-        systems, fits, record | {"usual_ranges": usual_ranges(plan.cohort, set(modalities))}
-    )
+    fitted = {name: system for name, system in systems.items() if isinstance(system, System)}
+    record = record | {
+        "usual_ranges": usual_ranges(plan.cohort, {system.needs for system in fitted.values()}),
+        "rules": plan.cohort.rules._asdict(),
+        "weights": {
+            name: weights
+            for name, system in fitted.items()
+            if (extractor := system.extractor()) and (weights := extractor.weights(plan.cohort))
+        },
+    }
+    if lone := [name for name, system in fitted.items() if getattr(system, "min_subjects", 0) == 1]:
+        logger.warning(
+            "With min_subjects = 1, %s may hold a name that one subject said", ", ".join(lone)
+        )
+    return Model(systems, fits, record, {name: system.files() for name, system in fitted.items()})
 
 
 def _fit(name: str, ready: Ready, run: Run, fitter: Fitter) -> Any:

@@ -13,12 +13,13 @@ from tqdm.auto import tqdm
 
 import lexjax
 from lexjax.cohort import Cohort
-from lexjax.cohort.cache import digest, file_digest
+from lexjax.cohort.cache import digest
+from lexjax.cohort.speech import refuse_unsplit_text
 from lexjax.errors import raise_problems
 from lexjax.evaluation.plan import Plan
 from lexjax.systems import Prepared, System
 from lexjax.systems.lineup import Lineup
-from lexjax.training.checkpoint import Checkpoint
+from lexjax.training.checkpoint import SUFFIX, Checkpoint
 from lexjax.training.devices import is_first_host
 from lexjax.training.runs import Role, Run
 from lexjax.training.sweeps import Watch, sweep
@@ -26,6 +27,7 @@ from lexjax.training.sweeps import Watch, sweep
 logger = logging.getLogger(__name__)
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {n:.1f}/{total} runs [{elapsed}, {remaining} left]"
+_SURELY_ENOUGH = 0.2  # seconds of audio, for any of our systems
 
 
 class Ready(NamedTuple):
@@ -39,17 +41,45 @@ class Ready(NamedTuple):
 def make_ready(system: System, cohort: Cohort) -> Ready:
     extractor = system.extractor()
     keys = extractor and [extractor.key(subject) for subject in cohort.subjects]
-    settings = (getattr(system, name) for name in system.names())
-    files = [file_digest(path) for path in settings if isinstance(path, Path) and path.is_file()]
-    return Ready(system, system.prepare(cohort), digest(cohort.fingerprint(), keys, files))
+    content = digest(cohort.fingerprint(), cohort.rules, keys, system.own or system.files())
+    return Ready(system, system.prepare(cohort), content)
+
+
+def check_inputs(lineup: Lineup, plan: Plan) -> None:
+    """Refuse, before anything is prepared, a system that too few subjects have input for."""
+    systems = lineup.systems.items()
+    if any(each[0].reads_tokens for _, each in systems):
+        refuse_unsplit_text(plan.cohort)
+    _check(lineup, plan, {name: [s.has_input(plan.cohort) for s in each] for name, each in systems})
+
+
+def rehearse(lineup: Lineup, plan: Plan) -> None:
+    """Raise what `prepare_lineup` would, from the few subjects who could be found wanting."""
+    cohort = plan.cohort
+    brief = np.array([0 < subject.seconds < _SURELY_ENOUGH for subject in cohort.subjects])
+    sizes = np.array([subject.seconds + len(subject.tokens) for subject in cohort.subjects])
+
+    def usable(system: System) -> np.ndarray:
+        has, extractor = system.has_input(cohort), system.extractor()
+        tried = brief | system.own
+        # An export may lack its array; a file or an encoder may be at fault.
+        if (
+            cohort.subjects[0].export
+            or system.own
+            or system.files()
+            or (extractor and extractor.weights_digest)
+        ):
+            tried[np.argmin(np.where(has, sizes, np.inf))] = True
+        if tried.any():
+            has[tried] = system.prepare(cohort.select(tried)).usable
+        return has
+
+    _check(lineup, plan, {name: list(map(usable, each)) for name, each in lineup.systems.items()})
 
 
 def prepare_lineup(lineup: Lineup, plan: Plan) -> dict[str, list[Ready]]:
     """Every candidate's data, or every reason why one of them could not be fitted."""
     cohort = plan.cohort
-    _check(
-        lineup, plan, {n: [s.has_input(cohort) for s in each] for n, each in lineup.systems.items()}
-    )
     ready = {}
     for name, candidates in lineup.systems.items():
         logger.info("Preparing %s", name)
@@ -125,7 +155,7 @@ class Fitter:
             return None
         table = [hashlib.sha256(field.tobytes()).hexdigest() for field in runs]
         work = lexjax.__version__, ready.system.describe(), ready.content, table, details
-        return self.checkpoints / digest(*work)
+        return self.checkpoints / f"{digest(*work)}{SUFFIX}"
 
 
 def _move(bar: tqdm, runs_done: float) -> None:

@@ -1,15 +1,18 @@
 """Who takes part in an evaluation, and their confounder."""
 
 import dataclasses
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from lexjax.cohort import Cohort
+from lexjax.cohort.duplicates import shared_audio
 from lexjax.cohort.model import name_rows
+from lexjax.cohort.speech import under
 from lexjax.errors import InputError, raise_problems
-from lexjax.evaluation.covariates import SEVERAL, read_covariate
+from lexjax.evaluation.covariates import SEVERAL, USUAL, read_covariate
 
 Protocol = Literal["cv", "train-cv", "dev", "test"]
 
@@ -66,6 +69,15 @@ def across_corpora(first: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:
     first, left_out = trainees(first)
     second, unlabelled = participants(second, "cv")
     raise_problems(_shared_recordings(first, second))
+    raise_problems(
+        f"the two exports have {name} from different weights; export both with one encoder"
+        for name, weights in first.feature_weights.items()
+        if second.feature_weights.get(name, weights) != weights
+    )
+    # An export cannot be read again, so its rules hold for both.
+    rules = next((c.rules for c in (first, second) if c.subjects[0].export), first.rules)
+    first, second = (under(rules, each, {"audio", "text"}) for each in (first, second))
+    second = _with_columns_named_as(first, second)
     words = {first.positive: second.positive, first.negative: second.negative}
     subjects = (
         *(
@@ -92,19 +104,25 @@ def across_corpora(first: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:
     return joined, flags
 
 
-def _shared_recordings(first: Cohort, second: Cohort) -> list[str]:
-    trained: dict[str, list] = defaultdict(list)
-    for subject in first.subjects:
-        for recording in subject.recordings:
-            trained[recording.sound] += [(subject, *span) for span in recording.times]
-    return [
-        f"{other.place} of the training cohort and {subject.place} of the test cohort have the "
-        "same recording; take it out of one"
-        for subject in second.subjects
-        for recording in subject.recordings
-        for other, low, high in trained[recording.sound]
-        if any(start < high and low < end for start, end in recording.times)
-    ]
+def _with_columns_named_as(first: Cohort, second: Cohort) -> Cohort:
+    """One table's `age` may be the other's `age (years)`."""
+    ours = {second.column_name(usual): first.column_name(usual) for usual in USUAL}
+    ours = {theirs: name for theirs, name in ours.items() if name in first.covariates}
+    subjects = tuple(
+        dataclasses.replace(s, covariates={ours.get(k, k): v for k, v in s.covariates.items()})
+        for s in second.subjects
+    )
+    return dataclasses.replace(second, subjects=subjects)
+
+
+def _shared_recordings(first: Cohort, second: Cohort) -> Iterator[str]:
+    trained = set(map(id, first.subjects))
+    for one, other in shared_audio([*first.subjects, *second.subjects]):
+        where = "training" if id(one) in trained else "test"
+        yield (
+            f"{one.place} of the {where} cohort and {other.place} of the test cohort have the "
+            "same recording; take it out of one"
+        )
 
 
 class Confounder(NamedTuple):

@@ -2,25 +2,27 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lexjax.cohort.duplicates import suspicions
 from lexjax.evaluation import summaries
-from lexjax.evaluation.baselines import prepare_baselines
+from lexjax.evaluation.baselines import baseline_of, prepare_baselines
 from lexjax.evaluation.census import take_census
 from lexjax.evaluation.comparisons import compare_all
 from lexjax.evaluation.covariates import Covariate, choose_covariates
 from lexjax.evaluation.fitting import Fitter, Ready, prepare_lineup, unscorable
 from lexjax.evaluation.permutations import exchange_groups, permutation_ps
-from lexjax.evaluation.plan import Design, Plan
+from lexjax.evaluation.plan import Plan
 from lexjax.evaluation.predictions import prediction_table
 from lexjax.evaluation.selection import Outcome, score_lineup
+from lexjax.evaluation.setup import Setup
 from lexjax.evaluation.subgroups import by_cell, by_subgroup
+from lexjax.evaluation.verdicts import DUPLICATES, untried_columns, verdict
 from lexjax.systems.lexical import Availability
-from lexjax.systems.lineup import Lineup
 from lexjax.training.runs import Run
 
 logger = logging.getLogger(__name__)
@@ -33,7 +35,7 @@ class Assessment:
     """What an evaluation found.
 
     Attributes:
-        systems: by name, each metric as `{value, low, high}`, subgroups, choices and settings.
+        systems: by name, the verdict, each metric as `{value, low, high}`, subgroups and settings.
         baselines: by name, their metrics and subgroups.
         comparisons: the paired differences.
         predictions: a held-out row for each system, seed and subject.
@@ -49,17 +51,18 @@ class Assessment:
     record: dict[str, Any]
 
 
-def assess(
-    plan: Plan, design: Design, lineup: Lineup, baselines: Sequence[str] | None, fitter: Fitter
-) -> Assessment:
+def assess(setup: Setup, fitter: Fitter) -> Assessment:
     """Score the systems, and the baselines on the same folds."""
+    design, plan, lineup, baselines, flags = setup
     covariates, odd = choose_covariates(plan.cohort, design.confounder, design.covariates)
     census = take_census(plan.cohort, covariates, covariates.get(plan.confounder.name))
     judge = _Judge(
         plan, covariates, design.permutations, exchange_groups(plan, design.permute_within)
     )
-    rivals, absent = prepare_baselines(plan, covariates, baselines)
-    notices = _announce([*plan.notices, *lineup.notices, *odd, *absent])
+    rivals, absent, vetoes = prepare_baselines(plan, covariates, baselines)
+    suspected, suspects = suspicions(plan.cohort)
+    vetoes += [DUPLICATES] * bool(suspected)
+    notices = _announce([*plan.notices, *lineup.notices, *odd, *absent, *suspects])
     ready = prepare_lineup(lineup, plan)
 
     def score_baselines(runs: Run) -> Scores:
@@ -77,15 +80,21 @@ def assess(
         summary |= summaries.describe_fits(plan, fitted, outcomes[name])
         notices += _announce(_caveats(name, fitted, summary, plan))
     settings = {name: summary["settings"] for name, summary in systems.items()}
+    comparisons = compare_all(plan, scores, baseline_scores, settings)
+    for name, summary in systems.items():
+        summary["verdict"] = verdict(name, summary, comparisons, vetoes)
+    tried = [name for name in covariates if baseline_of(name) in rivals]
     lexical = [each[0] for each in lineup.systems.values() if isinstance(each[0], Availability)]
     return Assessment(
         systems,
         baseline_summaries,
-        compare_all(plan, scores, baseline_scores, settings),
+        comparisons,
         prediction_table(scores, plan),
         prediction_table(baseline_scores, plan),
         {
-            "flags": census.pop("flags"),
+            "flags": [*flags, *suspected, *census.pop("flags")],
+            "vetoes": vetoes,
+            "untried": untried_columns(plan.cohort, tried),
             "census": census,
             "words": summaries.available_words(plan, lexical[0]) if lexical else None,
             "notices": [*plan.cohort.notices, *notices],

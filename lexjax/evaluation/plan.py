@@ -2,16 +2,14 @@
 
 import dataclasses
 import functools
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.cache import digest
-from lexjax.cohort.labels import label_by_word
 from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.participants import (
     Confounder,
@@ -22,10 +20,12 @@ from lexjax.evaluation.participants import (
     rows_of,
     trainees,
 )
-from lexjax.settings import Count, Settings
+from lexjax.settings import Settings
 from lexjax.training.runs import Role, Run, run_keys
 
 _FEWEST_TO_TRAIN = 2  # of each class: an inner fold takes one away
+_MOST_FITS = 10_000_000  # of one system: folds, times seeds, times permutations
+_MOST_SCORES = 50_000_000  # held at once: folds, times seeds, times subjects
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,11 +34,11 @@ class Design(Settings):
 
     protocol: Protocol | None = None
     folds: Annotated[int, Field(ge=2)] = 5
-    seeds: Count = 1
+    seeds: Annotated[int, Field(ge=1, le=1000)] = 1
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     confounder: str | None = None
     covariates: tuple[str, ...] = ()
-    permutations: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    permutations: Annotated[int, Field(ge=0, le=100_000)] = 0
     permute_within: str | None = None
 
 
@@ -152,30 +152,21 @@ def make_plan(cohort: Cohort, design: Design) -> Plan:
         folds, fixed = range(design.folds), None
         if scarce := list(_too_few(cohort, design.folds)):
             raise InputError(*problems, *scarce)
+    _check_size(len(folds) * design.seeds, design.permutations, len(cohort))
     seeds = range(design.seed, design.seed + design.seeds)
     plan = Plan(cohort, protocol, seeds, folds, fixed, confounder, tuple(notices))
     return _checked(plan, problems)
 
 
-def obstacles(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
-    """What would stop an evaluation with these options, as far as the cohort was understood."""
-    classes = [
-        label for label, _ in Counter(s.label for s in cohort.subjects if s.label).most_common()
-    ]
-    if not cohort.positive and len(classes) == 2:
-        cohort = dataclasses.replace(cohort, positive=classes[1], negative=classes[0])
-    elif not cohort.positive and classes:
-        found: list[str] = []
-        label_by_word(cohort, classes[0], found)
-        return found
-    if not cohort.negative:
-        return []
-    try:
-        plan = make_plan(cohort, Design(**{k: options[k] for k in Design.names() if k in options}))
-    except InputError as error:
-        return list(error.problems)
-    cells = options.get("mitigation") != "none"
-    return list(plan.shortages(np.ones(len(plan.cohort), bool), cells=cells))
+def _check_size(runs: int, permutations: int, subjects: int) -> None:
+    for what, count, most in [
+        ("permutations", runs * permutations, _MOST_FITS),
+        ("subjects", runs * subjects, _MOST_SCORES),
+    ]:
+        if count > most:
+            raise InputError(
+                f"folds times seeds times {what} is {count:,}, past the limit of {most:,}"
+            )
 
 
 def final_plan(cohort: Cohort, design: Design) -> Plan:

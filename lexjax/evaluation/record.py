@@ -11,7 +11,7 @@ import lexjax
 from lexjax.evaluation.plan import Design, Plan
 from lexjax.training.devices import describe_devices
 
-_PACKAGES = "jax jaxlib flax optax numpy scipy scikit-learn opensmile soundfile soxr transformers"
+_PACKAGES = "jax jaxlib flax optax numpy scipy scikit-learn opensmile av soxr transformers"
 
 
 def describe_run(plan: Plan, design: Design, preset: str | None) -> dict[str, Any]:

@@ -15,12 +15,12 @@ class Bag(NamedTuple):
     idf: Array  # (size,)
 
 
-def fit_bag(counts: Array, where: Array, size: int) -> Bag:
-    """Choose terms from the rows of `counts` (n, v) that `where` picks."""
+def fit_bag(counts: Array, where: Array, size: int, *, min_subjects: int = 1) -> Bag:
+    """Choose terms from the rows of `counts` (n, v) that `where` picks, if enough have them."""
     members = where.astype(counts.dtype)
-    totals, terms = jax.lax.top_k(matmul(members, counts), size)
-    users = matmul(members, (counts[:, terms] > 0).astype(counts.dtype))
-    idf = 1 + jnp.log((1 + members.sum()) / (1 + users))
+    users = matmul(members, jnp.sign(counts))
+    totals, terms = jax.lax.top_k(matmul(members, counts) * (users >= min_subjects), size)
+    idf = 1 + jnp.log((1 + members.sum()) / (1 + users[terms]))
     return Bag(jnp.where(totals > 0, terms, NO_TERM), jnp.where(totals > 0, idf, 0))
 
 

@@ -25,12 +25,20 @@ class Lexicons(NamedTuple):
     columns: Array  # (k,): the best terms of the two together
 
 
-def fit_lexicons(documents: Documents, labels: Array, where: Array) -> Lexicons:
-    """The lexicons of the documents that `where` picks. Both arguments are (n,) booleans."""
+def fit_lexicons(
+    documents: Documents, labels: Array, where: Array, *, min_subjects: int = 1
+) -> Lexicons:
+    """The lexicons of the documents that `where` picks. Both arguments are (n,) booleans.
+
+    Args:
+        min_subjects: a term that fewer of those documents have is left out. It is static.
+    """
     k = documents.own_terms.shape[1]
     members = jnp.stack([where & labels, where & ~labels]).astype(float)
     sums, counts = matmul(members, documents.sums), matmul(members, documents.counts)
     dst = divide(sums, counts.max(axis=1, keepdims=True))
+    if min_subjects > 1:
+        counts *= matmul(where.astype(float), jnp.sign(documents.counts)) >= min_subjects
     terms, scores = _best(jnp.where(counts > 0, dst, -1), k)
     held = _by_term(terms, scores, dst.shape[1], fill=-1)
     return Lexicons(terms, jnp.maximum(scores, 0), _best(held.max(axis=0), k)[0])

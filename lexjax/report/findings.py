@@ -6,9 +6,11 @@ from typing import NamedTuple
 from lexjax.cohort.conditions import is_condition
 from lexjax.evaluation.baselines import baseline_of
 from lexjax.evaluation.pipeline import Assessment
+from lexjax.evaluation.verdicts import beats_every_baseline, reservations
 from lexjax.report.wording import baseline_phrase, figure, listed, p_value, setting
 
 _LEVEL = 0.05
+_MOST_NAMED = 12
 
 
 class Finding(NamedTuple):
@@ -27,6 +29,7 @@ def findings(result: Assessment) -> list[Finding]:
     )
     found = [
         *_baselines(result),
+        *_verdicts(result),
         *(Finding(flag, True) for flag in result.record["flags"]),
         *_failures(result),
         *(finding for best in ranked[:1] for finding in _the_best(result, best)),
@@ -51,9 +54,30 @@ def _baselines(result: Assessment) -> Iterator[Finding]:
                     f"{figure(baseline['macro_f1'])}.",
                     True,
                 )
-    doubted = {each["first"] for each in unbeaten}
-    if against and (clear := [name for name in result.systems if name not in doubted]):
-        yield Finding(f"{listed(clear)} clearly beat{'' if clear[1:] else 's'} every baseline.")
+
+
+def _verdicts(result: Assessment) -> Iterator[Finding]:
+    """Of the systems that beat every baseline: which those were, and what still stands against."""
+    leading: dict[tuple[str, ...], list[str]] = {}
+    for name, system in result.systems.items():
+        if beats_every_baseline(name, result.comparisons):
+            leading.setdefault(tuple(reservations(system, result.record["vetoes"])), []).append(
+                name
+            )
+    beaten = listed(list(result.baselines))
+    for doubts, names in leading.items():
+        who, s = listed(names), "" if names[1:] else "s"
+        if doubts:
+            text = f"{who} lead{s} the baselines ({beaten}), but the verdict is unclear: "
+            yield Finding(f"{text}{listed(doubts)}.", True)
+        else:
+            yield Finding(f"{who} clearly beat{s} the baselines that were tried: {beaten}.")
+    if leading and (untried := result.record["untried"]):
+        more = [f"{len(untried) - _MOST_NAMED} more"] if untried[_MOST_NAMED:] else []
+        yield Finding(
+            f"Columns not tried as baselines: {listed([*untried[:_MOST_NAMED], *more])}. "
+            "Name any that could give the label away with --covariates."
+        )
 
 
 def _failures(result: Assessment) -> Iterator[Finding]:

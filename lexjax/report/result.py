@@ -1,8 +1,6 @@
-"""What an evaluation found, and its files."""
+"""What an evaluation found."""
 
-import csv
 import dataclasses
-import io
 import itertools
 import logging
 from pathlib import Path
@@ -13,12 +11,10 @@ import pandas as pd
 from lexjax.errors import InputError
 from lexjax.evaluation.comparisons import Pairs
 from lexjax.evaluation.pipeline import Assessment
-from lexjax.evaluation.predictions import COLUMNS, labels_of, scores_of
-from lexjax.files import PathLike, replace_together
-from lexjax.formats import damaged, manifest_text, read_manifest
-from lexjax.report import page, tables, terminal
+from lexjax.evaluation.predictions import labels_of, scores_of
+from lexjax.files import PathLike
+from lexjax.report import page, storage, tables, terminal
 from lexjax.report.findings import findings
-from lexjax.sheets import to_csv, unguarded
 
 logger = logging.getLogger(__name__)
 
@@ -53,56 +49,13 @@ class Result(Assessment):
         return page.notebook_table(self)
 
     def save(self, folder: PathLike) -> None:
-        """Write the result's files. An earlier set is replaced as a whole."""
-        stored = {"systems": self.systems, "baselines": self.baselines}
-        texts = {
-            "predictions.csv": to_csv(self.predictions),
-            "baselines.csv": to_csv(self.baseline_predictions),
-            "results.json": manifest_text(stored | {"comparisons": self.comparisons} | self.record),
-            "report.html": self.to_html(),
-            "table.md": self.to_markdown(),
-            "table.tex": self.to_latex(),
-        }
-        try:
-            replace_together(Path(folder), texts)
-        except OSError as error:
-            raise InputError(f"cannot write the result to {folder}: {error.strerror}") from None
+        """Write the result's files. An earlier set is replaced as a whole, and nothing else."""
+        storage.write_result(self, Path(folder))
 
 
 def load_result(folder: PathLike) -> Result:
     """Open what `evaluate` or `Result.save` wrote."""
-    folder = Path(folder)
-    record = read_manifest(folder / "results.json", "a result")
-    try:
-        systems, baselines, comparisons = map(record.pop, ("systems", "baselines", "comparisons"))
-        rows = record["data"]["held_out"] * record["settings"]["seeds"]
-        folds = record["settings"]["fold_names"]
-    except KeyError:
-        raise damaged(folder / "results.json") from None
-    return Result(
-        systems,
-        baselines,
-        comparisons,
-        _read_predictions(folder / "predictions.csv", rows * len(systems), folds),
-        _read_predictions(folder / "baselines.csv", rows * len(baselines), folds),
-        record,
-    )
-
-
-def _read_predictions(path: Path, count: int, folds: list[int | str]) -> pd.DataFrame:
-    names = {str(fold): fold for fold in folds}
-    try:
-        text = io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")
-        header, *cells = (list(map(unguarded, row)) for row in csv.reader(text) if row)
-        rows = [
-            (system, int(seed), names[fold], subject, label, float(score or "nan"), given or None)
-            for system, seed, fold, subject, label, score, given in cells
-        ]
-    except (FileNotFoundError, ValueError, KeyError):
-        raise damaged(path) from None
-    if header != COLUMNS or len(rows) != count:
-        raise damaged(path)
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return Result(**vars(storage.read_result(Path(folder))))
 
 
 def compare(

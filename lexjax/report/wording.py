@@ -17,6 +17,7 @@ HEADINGS = {
 _BASELINES = {
     "majority": "always guessing the majority class",
     "amount": "the amount of speech alone",
+    "recording": "the recording channel alone",
     "silences": "the silences alone",
     "interviewer-words": "the interviewer's words alone",
     "interviewer-audio": "the interviewer's audio alone",

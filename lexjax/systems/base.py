@@ -3,12 +3,15 @@
 import abc
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from lexjax.cohort import Cohort
+from lexjax.cohort.descriptors import whole_configuration
 from lexjax.cohort.features import Extractor
+from lexjax.cohort.text import read_text
 from lexjax.settings import Settings, is_plain
 from lexjax.training.runs import Role, Run
 from lexjax.training.sweeps import Watch
@@ -58,6 +61,14 @@ class System(Settings, abc.ABC):
         """The arrays that `prepare` reads of each subject, and so what an export must hold."""
         return None
 
+    def files(self) -> dict[str, str]:
+        """The text of each setting that is a file, whole, so that a model can carry it."""
+        paths = {name: v for name in self.names() if isinstance(v := getattr(self, name), Path)}
+        return {
+            name: whole_configuration(path) if name == "opensmile_config" else read_text(path)
+            for name, path in paths.items()
+        }
+
     def spell(self, fit: Any, names: Sequence[str]) -> Any:
         """The fit with words in place of term numbers, which hold only within one cohort."""
         return fit
@@ -65,6 +76,11 @@ class System(Settings, abc.ABC):
     def has_input(self, cohort: Cohort) -> np.ndarray:
         """(n,) booleans: who has anything for `prepare` to read."""
         return cohort.having(self.needs)
+
+    @property
+    def reads_tokens(self) -> bool:
+        """Whether it takes our tokens for words. An encoder has tokens of its own."""
+        return self.needs == "text" and not self.extractor()
 
     @property
     def masked(self) -> bool:

@@ -29,6 +29,8 @@ DEFAULT_SYSTEMS = "la-a", "la-ac", "cnn-zff", "cnn-lpr", "svm", "lstm", "mla"
 
 # The 2021 paper states no scaling, class weights or threshold for its text systems.
 PUBLISHED_TEXT = {"scale": False, "class_weights": False, "move_threshold": False}
+# And its lexicons may hold a word that one subject alone used.
+PUBLISHED_WORDS = PUBLISHED_TEXT | {"min_subjects": 1}
 _PUBLISHED_CNN = {"schedule": "published"}
 _ANDROIDS: dict[str, dict[str, Any]] = {
     "svm": {},
@@ -44,16 +46,16 @@ def _with_vote(systems: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "depression-2021": _with_vote(
         {
-            "la-ac": {"k": 100, "classifier": "linear-svc", **PUBLISHED_TEXT},
-            "la-a": {"k": 100, "classifier": "tree", **PUBLISHED_TEXT},
+            "la-ac": {"k": 100, "classifier": "linear-svc", **PUBLISHED_WORDS},
+            "la-a": {"k": 100, "classifier": "tree", **PUBLISHED_WORDS},
             "cnn-zff": {"network": "subseg", "window": 0.25, **_PUBLISHED_CNN},
             "cnn-lpr": {"network": "subseg", "window": 0.25, **_PUBLISHED_CNN},
         }
     ),
     "dementia-2021": _with_vote(
         {
-            "la-ac": {"k": 500, "classifier": "lbfgs-logistic", **PUBLISHED_TEXT},
-            "la-a": {"k": 500, "classifier": "mlp", **PUBLISHED_TEXT},
+            "la-ac": {"k": 500, "classifier": "lbfgs-logistic", **PUBLISHED_WORDS},
+            "la-a": {"k": 500, "classifier": "mlp", **PUBLISHED_WORDS},
             "zff-subseg": {"kind": "cnn-zff", "network": "subseg", "window": 4, **_PUBLISHED_CNN},
             "zff-seg": {"kind": "cnn-zff", "network": "seg", "window": 4, **_PUBLISHED_CNN},
         }

@@ -11,7 +11,7 @@ from lexjax.cohort import Cohort
 from lexjax.lexical import Documents, Lexicons, encode_documents, fit_lexicons
 from lexjax.lexical.documents import spell_terms
 from lexjax.lexical.features import features_of
-from lexjax.settings import Positive
+from lexjax.settings import Count, Positive
 from lexjax.systems.base import Prepared
 from lexjax.systems.vector import VectorSystem
 from lexjax.training.runs import Run
@@ -25,6 +25,7 @@ class Availability(VectorSystem):
     Attributes:
         k: the size of a lexicon, and the position at which a word's weight has fallen to w.
         m: the shape of that fall.
+        min_subjects: how many training subjects must have used a word for a lexicon to hold it.
     """
 
     kind = "la-a"
@@ -33,6 +34,7 @@ class Availability(VectorSystem):
     k: Annotated[int, Field(ge=2, le=100_000)] = 500
     w: Annotated[float, Field(gt=0, lt=1)] = 1e-4
     m: Positive = 0.8
+    min_subjects: Count = 2
 
     def prepare(self, cohort: Cohort) -> Prepared:
         documents = [subject.tokens for subject in cohort.subjects]
@@ -42,7 +44,7 @@ class Availability(VectorSystem):
         return Prepared(encoded, cohort.having("text"), vocabulary)
 
     def fit_encoder(self, data: Documents, run: Run) -> Lexicons:
-        return fit_lexicons(data, run.label, run.trains)
+        return fit_lexicons(data, run.label, run.trains, min_subjects=self.min_subjects)
 
     def encode(self, encoder: Lexicons, data: Documents) -> Array:
         return features_of(encoder, data, correlations=False)

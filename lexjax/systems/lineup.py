@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ Entry = Mapping[str, Any] | System | Vote
 Systems = str | Sequence[str] | Mapping[str, Entry]
 
 _FEWEST_FOR_A_VOTE = 3  # with two, the rule is a logical AND
+_MOST_CANDIDATES = 1000
 
 
 class Lineup(NamedTuple):
@@ -133,7 +135,10 @@ def build_candidates(name: str, entry: Entry, shared: Mapping[str, Any]) -> list
     else:
         raise InputError(f"its settings must be a table of names and values, not {entry!r}")
     settings |= {key: value for key, value in shared.items() if key in kind.names()}
-    combinations = itertools.product(*itertools.starmap(_options, settings.items()))
+    options = list(itertools.starmap(_options, settings.items()))
+    if (count := math.prod(map(len, options))) > _MOST_CANDIDATES:
+        raise InputError(f"{count:,} combinations are past the limit of {_MOST_CANDIDATES:,}")
+    combinations = itertools.product(*options)
     return [kind.from_mapping(dict(zip(settings, each, strict=True))) for each in combinations]
 
 

@@ -14,6 +14,7 @@ from lexjax.cohort import Cohort
 from lexjax.cohort.features import Extractor
 from lexjax.errors import InputError
 from lexjax.models.own import OwnNetwork
+from lexjax.sealed import is_sealed
 from lexjax.systems.base import System
 from lexjax.training.conditioning import Conditioner
 from lexjax.training.networks import fit_networks, network_bytes, score_networks
@@ -71,10 +72,8 @@ class NetworkSystem(System):
 
 def stored(extractor: Extractor, cohort: Cohort, window: int) -> Store:
     """Every subject's sequence in one store, which the cache keeps."""
-    path = cohort.cache.path(
-        "stores", window, list(map(extractor.key, cohort.subjects)), suffix=".bin"
-    )
-    if not path.exists():
+    path = cohort.cache.path("stores", window, list(map(extractor.key, cohort.subjects)))
+    if not is_sealed(path):
         write_store(path, extractor.over(cohort), window=window)
     return open_store(path)
 

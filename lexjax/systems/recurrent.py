@@ -3,16 +3,17 @@
 import dataclasses
 import hashlib
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from jax import Array
+from pydantic import Field
 
 from lexjax.cohort import Cohort, Subject
 from lexjax.cohort.cache import digest
 from lexjax.cohort.descriptors import frame_descriptors
 from lexjax.cohort.features import Extractor
-from lexjax.settings import Count, Positive
+from lexjax.settings import Positive
 from lexjax.systems.base import Prepared
 from lexjax.systems.functionals import frame_moments
 from lexjax.systems.network import NetworkSystem, stored
@@ -49,10 +50,10 @@ class LSTM(NetworkSystem):
     maskable = True
     attention: ClassVar[bool] = False
 
-    units: Count = 32
-    segment: Count = SEGMENT
-    epochs: Count = 100
-    batch: Count = 16
+    units: Annotated[int, Field(ge=1, le=4096)] = 32
+    segment: Annotated[int, Field(ge=1, le=100_000)] = SEGMENT
+    epochs: Annotated[int, Field(ge=1, le=100_000)] = 100
+    batch: Annotated[int, Field(ge=1, le=16_384)] = 16
     rate: Positive = 1e-3
     pooling: Literal["mean", "vote"] = "mean"
     opensmile_config: Path | None = None

@@ -9,11 +9,11 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from lexjax import lexical, models
-from lexjax.cohort.cache import Cache, digest
-from lexjax.cohort.text import read_text
+from lexjax.cohort.cache import digest, file_digest
+from lexjax.cohort.rules import FORMAT_1
 from lexjax.errors import InputError
-from lexjax.files import atomic, replace_together
-from lexjax.formats import damaged, manifest_text, read_manifest
+from lexjax.files import read_together, refuse_foreign, replace_together
+from lexjax.formats import damaged, is_manifest, manifest_bytes, parse_manifest
 from lexjax.systems.base import System
 from lexjax.systems.lineup import Entry, build_candidates
 from lexjax.systems.vote import Vote
@@ -38,35 +38,60 @@ _PARTS: dict[str, Any] = {
 _NAMES = {kind: name for name, kind in _PARTS.items()}
 
 Members = dict[str, System | Vote]
+Files = dict[str, dict[str, str]]  # by system and setting, the text of each that is a file
 
 
-def write_model(folder: Path, systems: Members, fits: Mapping[str, Any], record: Any) -> None:
+def write_model(
+    folder: Path, systems: Members, fits: Mapping[str, Any], record: Any, files: Files
+) -> None:
     arrays: dict[str, np.ndarray] = {}
-    described = {}
-    for index, (name, system) in enumerate(systems.items()):
-        values = {key: getattr(system, key) for key in system.names()}
-        described[name] = {
+    described = {
+        name: {
             "settings": system.describe(),
             "own": isinstance(system, System) and system.own,
-            "files": {key: read_text(v) for key, v in values.items() if isinstance(v, Path)},
+            "files": files.get(name, {}),
             "fit": _encode(fits.get(name), str(index), arrays),
         }
+        for index, (name, system) in enumerate(systems.items())
+    }
     content, body = {"systems": described, "record": record}, save(arrays)
-    manifest = manifest_text(content | {"checksums": _checksums(content, body)})
-    replace_together(folder, {_MANIFEST: manifest, _ARRAYS: body})
+    manifest = manifest_bytes(content | {"checksums": _checksums(content, body)})
+    replace_together(folder, {_MANIFEST: manifest, _ARRAYS: body}, check_folder, private=True)
 
 
-def read_model(folder: Path, own: Mapping[str, Entry]) -> tuple[Members, dict[str, Any], Any]:
-    content = read_manifest(folder / _MANIFEST, "a saved model")
-    body = (folder / _ARRAYS).read_bytes() if (folder / _ARRAYS).is_file() else b""
-    expected = content.pop("checksums", None)
+def check_folder(folder: Path) -> None:
+    """Refuse unless the files that a model would replace are those of an earlier one."""
+
+    def is_ours(path: Path) -> bool:
+        if not ((manifest := folder / _MANIFEST).is_file() and is_manifest(manifest, "checksums")):
+            return False
+        return path == manifest or file_digest(path).encode() in manifest.read_bytes()
+
+    refuse_foreign([folder / _MANIFEST, folder / _ARRAYS], is_ours)
+
+
+def read_model(
+    folder: Path, own: Mapping[str, Entry]
+) -> tuple[Members, dict[str, Any], Any, Files]:
+    stored = read_together(folder, [_MANIFEST, _ARRAYS])
+    version, content = parse_manifest(stored, folder / _MANIFEST, "a saved model")
+    body, expected = stored.get(_ARRAYS, b""), content.pop("checksums", None)
     for name, found in _checksums(content, body).items():
         if not isinstance(expected, dict) or expected.get(name) != found:
             raise damaged(folder / name)
+    if version == 1:
+        _migrate_format_1(content)
     arrays, described = load(body), content["systems"]
     systems = {name: _rebuild(name, entry, own) for name, entry in described.items()}
     fits = {name: _decode(e["fit"], arrays) for name, e in described.items() if e["fit"]}
-    return systems, fits, content["record"]
+    return systems, fits, content["record"], {name: e["files"] for name, e in described.items()}
+
+
+def _migrate_format_1(content: dict[str, Any]) -> None:
+    content["record"] |= {"rules": FORMAT_1._asdict(), "weights": {}}
+    for entry in content["systems"].values():
+        if entry["settings"]["kind"] in ("la-a", "la-ac", "bow"):
+            entry["settings"]["min_subjects"] = 1
 
 
 def _checksums(content: Any, body: bytes) -> dict[str, str]:
@@ -74,7 +99,7 @@ def _checksums(content: Any, body: bytes) -> dict[str, str]:
 
 
 def _rebuild(name: str, entry: dict[str, Any], own: Mapping[str, Entry]) -> System | Vote:
-    settings = entry["settings"] | {key: _as_file(text) for key, text in entry["files"].items()}
+    settings = entry["settings"]
     if not entry["own"]:
         return build_candidates(name, settings, {})[0]
     if name not in own:
@@ -89,14 +114,6 @@ def _rebuild(name: str, entry: dict[str, Any], own: Mapping[str, Entry]) -> Syst
         if all(theirs.get(key) == value for key, value in settings.items() if key not in plain):
             return candidate
     raise InputError(f"{name} was trained with other objects: {entry['settings']}")
-
-
-def _as_file(text: str) -> Path:
-    """A dictionary or configuration that the model carries, where a system can read it."""
-    path = Cache.at().path("files", text, suffix=".txt")
-    with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8")
-    return path
 
 
 def _encode(tree: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:

@@ -18,7 +18,6 @@ from lexjax.cohort import Cohort, Subject
 from lexjax.cohort.features import Extractor
 from lexjax.errors import InputError
 from lexjax.models.cnn import ARCHITECTURES, samples_for
-from lexjax.settings import Count
 from lexjax.systems.base import Prepared
 from lexjax.systems.network import NetworkSystem, stored
 from lexjax.training.steps import Trainer
@@ -45,7 +44,7 @@ class RawWaveform(NetworkSystem):
     network: Literal["subseg", "seg"] = "subseg"
     window: Annotated[float, Field(gt=0, le=60)] = 0.25
     schedule: Literal["default", "published"] = "default"
-    steps: Count | None = None
+    steps: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
     speed_change: Annotated[float, Field(ge=0, le=1)] = 0.15
 
     def __post_init__(self) -> None:

@@ -15,7 +15,7 @@ from lexjax.cohort.pretrained import text_vectors
 from lexjax.errors import InputError
 from lexjax.lexical.bag import Bag, fit_bag, tf_idf
 from lexjax.lexical.documents import count_terms, spell_terms
-from lexjax.settings import Name
+from lexjax.settings import Count, Name
 from lexjax.systems.base import Prepared
 from lexjax.systems.vector import VectorSystem, finite_vectors
 from lexjax.training.runs import Run
@@ -28,12 +28,14 @@ class BagOfWords(VectorSystem):
 
     Attributes:
         words: how many.
+        min_subjects: how many training subjects must have used each.
     """
 
     kind = "bow"
     needs = "text"
 
     words: Annotated[int, Field(ge=1, le=100_000)] = 1000
+    min_subjects: Count = 2
 
     def prepare(self, cohort: Cohort) -> Prepared:
         documents = [subject.tokens for subject in cohort.subjects]
@@ -41,7 +43,7 @@ class BagOfWords(VectorSystem):
         return Prepared(counts, cohort.having("text"), vocabulary)
 
     def fit_encoder(self, data: Array, run: Run) -> Bag:
-        return fit_bag(data, run.trains, self.words)
+        return fit_bag(data, run.trains, self.words, min_subjects=self.min_subjects)
 
     def encode(self, encoder: Bag, data: Array) -> Array:
         return tf_idf(encoder, data)
@@ -59,7 +61,7 @@ class Categories(VectorSystem):
     """The share of a subject's tokens in each category of a dictionary.
 
     Attributes:
-        dictionary: a `.dic` file in LIWC's format.
+        dictionary: a file in LIWC's `.dic` or `.dicx` format.
     """
 
     kind = "liwc"
@@ -74,7 +76,7 @@ class Categories(VectorSystem):
 
     def prepare(self, cohort: Cohort) -> Prepared:
         assert self.dictionary
-        dictionary = Dictionary.read(self.dictionary)
+        dictionary = Dictionary.read(self.dictionary, cohort.rules)
         shares = (dictionary.shares(subject.tokens) for subject in cohort.subjects)
         return finite_vectors(shares, dictionary.categories)._replace(usable=cohort.having("text"))
 

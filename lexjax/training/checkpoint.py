@@ -1,6 +1,9 @@
 """The work of a sweep so far, kept by run so that it resumes under any chunking."""
 
+import contextlib
+import logging
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +11,34 @@ import jax
 import numpy as np
 from flax import serialization
 
-from lexjax.files import atomic
-from lexjax.training.devices import Tree, agreed, is_first_host, to_host
+from lexjax.errors import Terminated
+from lexjax.sealed import read_sealed, write_sealed
+from lexjax.training.devices import Tree, is_first_host, on_any_host, to_host
+
+logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_SAVES = 30.0
+SUFFIX = ".lexjax"
+
+
+class _Stop:
+    asked = False
+    unsaved = False  # whether a sweep is under way that has somewhere to save
+
+
+def stop_after_saving() -> None:
+    """For a signal's handler: raise `Terminated` now or, in a sweep, after one more save."""
+    _Stop.asked = True
+    if not _Stop.unsaved:
+        raise Terminated
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Remove ours, but for one that is being written, and the folder if that empties it."""
+    for path in folder.glob(f"[!.]*{SUFFIX}"):
+        path.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 class Checkpoint:
@@ -26,9 +53,21 @@ class Checkpoint:
         self.results: dict[int, Any] = {}
         self._states: dict[int, dict[str, list[np.ndarray]]] = {}
         self._saved_at = time.monotonic()
-        if path and path.exists():
-            stored = serialization.msgpack_restore(path.read_bytes())
+        if path and (content := read_sealed(path)):
+            stored = serialization.msgpack_restore(content)
             self.results, self._states = dict(stored["results"]), dict(stored["states"])
+        elif path and path.exists():
+            logger.warning("%s is damaged, so its work is done again", path)
+
+    @contextlib.contextmanager
+    def kept(self) -> Iterator[None]:
+        """Around a sweep: a request to stop waits for the next save, and its end is saved."""
+        _Stop.unsaved = self.path is not None
+        try:
+            yield
+            self.save()
+        finally:
+            _Stop.unsaved = False
 
     def resume(self, rows: list[int], name: str, fresh: Tree) -> Tree:
         """A chunk's state, in which the rows that had started go on from where they were."""
@@ -67,10 +106,12 @@ class Checkpoint:
                 "results": [list(item) for item in self.results.items()],
                 "states": [list(item) for item in self._states.items()],
             }
-            with atomic(self.path) as draft:
-                draft.write_bytes(serialization.msgpack_serialize(stored))
+            write_sealed(self.path, [serialization.msgpack_serialize(stored)])
         self._saved_at = time.monotonic()
+        # No host leaves before the first has written, and all leave together.
+        if self.path and on_any_host(_Stop.asked):
+            raise Terminated
 
     def _is_due(self) -> bool:
-        waited = time.monotonic() - self._saved_at
-        return self.path is not None and bool(agreed(waited >= SECONDS_BETWEEN_SAVES))
+        late = time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES
+        return self.path is not None and on_any_host(late or _Stop.asked)

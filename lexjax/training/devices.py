@@ -100,6 +100,12 @@ def agreed(value: Tree) -> Tree:
     return value if jax.process_count() == 1 else multihost_utils.broadcast_one_to_all(value)
 
 
+def on_any_host(holds: bool) -> bool:
+    if jax.process_count() == 1:
+        return holds
+    return bool(multihost_utils.process_allgather(np.int32(holds)).any())
+
+
 def is_first_host() -> bool:
     return jax.process_index() == 0
 

@@ -29,14 +29,28 @@ def fit_estimator(estimator: Any, x: np.ndarray, labels: np.ndarray, weight: np.
     fitted = clone(estimator)
     unseeded = (k for k, v in fitted.get_params().items() if "random_state" in k and v is None)
     fitted.set_params(**dict.fromkeys(unseeded, _SEED))
-    name, last = fitted.steps[-1] if hasattr(fitted, "steps") else ("", fitted)
-    options = {}
-    if np.ptp(weight[rows]) and has_fit_parameter(last, "sample_weight"):
-        options[f"{name}__sample_weight".removeprefix("__")] = weight[rows]
-    else:
-        ends = np.rint(np.cumsum(weight[rows] / weight[rows].min(), dtype=float))
-        rows = np.repeat(rows, np.diff(ends, prepend=0).astype(int))
-    return fitted.fit(x[rows], labels[rows].astype(int), **options)
+    if np.ptp(weight[rows]) and has_fit_parameter(_last_step(fitted)[1], "sample_weight"):
+        return fit_weighted(fitted, x[rows], labels[rows].astype(int), weight[rows])
+    ends = np.rint(np.cumsum(weight[rows] / weight[rows].min(), dtype=float))
+    rows = np.repeat(rows, np.diff(ends, prepend=0).astype(int))
+    return fitted.fit(x[rows], labels[rows].astype(int))
+
+
+def fit_weighted(estimator: Any, x: np.ndarray, labels: np.ndarray, weight: Any) -> Any:
+    """Fit with the weights on a pipeline's last step, whether or not the user routes metadata."""
+    from sklearn import config_context
+
+    if weight is None:
+        return estimator.fit(x, labels)
+    with config_context(enable_metadata_routing=False):
+        return estimator.fit(x, labels, **{f"{_last_step(estimator)[0]}sample_weight": weight})
+
+
+def _last_step(estimator: Any, prefix: str = "") -> tuple[str, Any]:
+    if not hasattr(estimator, "steps"):
+        return prefix, estimator
+    name, last = estimator.steps[-1]
+    return _last_step(last, f"{prefix}{name}__")
 
 
 def decision_values(fitted: Any, x: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ on one, because 37 hours of audio have more samples than a 32-bit offset can cou
 
 import dataclasses
 import itertools
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from lexjax.files import atomic
+from lexjax.sealed import SEAL_BYTES, write_sealed
 from lexjax.training.devices import room_for_data, to_host
 
 BLOCK = 64
+_LENGTH_BYTES = 8  # of the index, which follows the blocks
 
 
 @jax.tree_util.register_static
@@ -45,33 +47,45 @@ class Picks(NamedTuple):
 
 def write_store(path: Path, sequences: Iterable[np.ndarray], *, window: int) -> None:
     """Write (time, channels) sequences one at a time. A short one is repeated to fill a window."""
-    lengths = []
-    with atomic(path) as draft, draft.open("wb") as file:
+
+    def parts() -> Iterator[bytes | memoryview]:
+        lengths = []
         for sequence in sequences:
             if 0 < len(sequence) < window:
                 sequence = np.resize(sequence, (window, sequence.shape[1]))
             lengths.append(len(sequence))
-            sequence.tofile(file)
+            yield sequence.ravel().data
             # A spare block, since a window is read as whole blocks.
-            padding = -len(sequence) % BLOCK + BLOCK
-            np.zeros_like(sequence, shape=(padding, sequence.shape[1])).tofile(file)
-        with atomic(_index(path)) as index:
-            np.savez(index, lengths=lengths, row=np.zeros_like(sequence, shape=sequence.shape[1]))
+            yield bytes((-len(sequence) % BLOCK + BLOCK) * sequence.shape[1] * sequence.itemsize)
+        index = json.dumps([lengths, sequence.dtype.str, sequence.shape[1]]).encode()
+        yield index + len(index).to_bytes(_LENGTH_BYTES)
+
+    write_sealed(path, parts())
 
 
 def open_store(path: Path) -> Store:
     """Map a store into memory. It will sit on the device if it fits, and be streamed if not."""
-    with np.load(_index(path)) as index:
-        lengths, row = index["lengths"], index["row"]
-    blocks = np.memmap(path, row.dtype, mode="r").reshape(-1, BLOCK, len(row))
-    sizes = -(-lengths // BLOCK) + 1
+    content = np.memmap(path, mode="r")[:-SEAL_BYTES]
+    end = -_LENGTH_BYTES - int.from_bytes(content[-_LENGTH_BYTES:].tobytes())
+    lengths, dtype, channels = json.loads(content[end:-_LENGTH_BYTES].tobytes())
+    blocks = content[:end].view(dtype).reshape(-1, BLOCK, channels)
+    sizes = -(-np.array(lengths) // BLOCK) + 1
     first = np.cumsum(sizes) - sizes
     held = blocks if blocks.nbytes <= room_for_data() else OnHost(blocks)
-    return Store._make((held, first.astype(np.int32), lengths.astype(np.int32)))
+    return Store._make((held, first.astype(np.int32), np.array(lengths, np.int32)))
 
 
-def _index(path: Path) -> Path:
-    return path.with_suffix(".index.npz")
+def streamed(data: Any) -> Any | None:
+    """The same data with its stores left on the host, or None if that frees no device memory."""
+
+    def is_placed(node: Any) -> bool:
+        return isinstance(node, Store) and not isinstance(node.blocks, OnHost)
+
+    nodes, structure = jax.tree.flatten(data, is_placed)
+    if not any(map(is_placed, nodes)):
+        return None
+    held = [n._replace(blocks=OnHost(np.asarray(n.blocks))) if is_placed(n) else n for n in nodes]
+    return jax.tree.unflatten(structure, held)
 
 
 def count_windows(length: Array, window: int, hop: int) -> Array:

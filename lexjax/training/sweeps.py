@@ -3,17 +3,23 @@
 import dataclasses
 import logging
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
+from lexjax.errors import InputError
+from lexjax.forks import refuse_a_fork
 from lexjax.training.checkpoint import Checkpoint
 from lexjax.training.devices import Tree, mesh_for, replicate, room_for_runs, shard, to_host
 from lexjax.training.runs import Role, Run
+from lexjax.training.store import streamed
 
 logger = logging.getLogger(__name__)
+
+_NO_MEMORY = re.compile("(RESOURCE_EXHAUSTED|Out of memory).*")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +60,7 @@ def sweep(
 
     `work` computes with `mapped`. Every chunk has the same shape, so its programs compile once;
     the last is filled up with runs in which no one has a role. If a device runs out of memory,
-    the chunks are halved.
+    the chunks are halved; if the data or one run does not fit, signals are streamed from the host.
 
     Args:
         data: arrays that all runs share. They are placed on the devices once.
@@ -62,29 +68,49 @@ def sweep(
         progress: is told how many runs are done, in fractions.
         devices: by default, all those of the fastest kind.
     """
+    refuse_a_fork()
     runs, checkpoint = to_host(runs), checkpoint or Checkpoint()
     total = len(runs.key)
     mesh = mesh_for(total, devices)
-    data = replicate(data, mesh)
-    width = _even_width(math.ceil(total / mesh.size), max(room_for_runs() // run_bytes, 1))
-    waiting = [row for row in range(total) if row not in checkpoint.results]
-    while waiting:
-        rows = waiting[: width * mesh.size]
-        chunk = shard(_padded(runs, rows, width * mesh.size), mesh)
-        try:
-            results = to_host(work(data, chunk, Watch(rows, checkpoint, progress)))
-        except jax.errors.JaxRuntimeError as error:
-            # One host among several cannot change course alone.
-            if "RESOURCE_EXHAUSTED" not in str(error) or width == 1 or jax.process_count() > 1:
-                raise
-            width //= 2
-            logger.info("The device ran out of memory; going on with %d runs at a time.", width)
-            continue
-        checkpoint.finish(rows, results)
-        progress(len(checkpoint.results))
-        del waiting[: len(rows)]
-    checkpoint.save()
+    sharing = math.ceil(total / mesh.size)
+    width = 0  # the runs on each device at once, once the data is placed
+
+    def work_through(data: Any) -> None:
+        nonlocal width
+        data = jax.block_until_ready(replicate(data, mesh))
+        width = width or _even_width(sharing, max(room_for_runs() // run_bytes, 1))
+        waiting = [row for row in range(total) if row not in checkpoint.results]
+        for first in range(0, len(waiting), size := width * mesh.size):
+            rows = waiting[first : first + size]
+            chunk, watch = shard(_padded(runs, rows, size), mesh), Watch(rows, checkpoint, progress)
+            checkpoint.finish(rows, to_host(work(data, chunk, watch)))
+            progress(len(checkpoint.results))
+
+    with checkpoint.kept():
+        while shortage := _out_of_memory(work_through, data):
+            if width > 1:
+                width //= 2
+                logger.info("The device ran out of memory; going on with %d runs at a time.", width)
+            elif (data := streamed(data)) is not None:
+                logger.info("The device ran out of memory; going on with the signals on the host.")
+            else:
+                raise InputError(
+                    "the device has too little memory for even one fit; free some, or choose "
+                    f"smaller settings ({shortage})"
+                )
     return jax.tree.map(lambda *rows: np.stack(rows), *map(checkpoint.results.get, range(total)))
+
+
+def _out_of_memory(attempt: Callable[[Any], None], data: Any) -> str | None:
+    """What XLA said, if it was that. The error itself would keep the attempt's arrays alive."""
+    try:
+        attempt(data)
+    except (jax.errors.JaxRuntimeError, ValueError) as error:  # the second, from a repeated call
+        # One host among several cannot change course alone.
+        if (said := _NO_MEMORY.search(str(error))) and jax.process_count() == 1:
+            return said[0]
+        raise
+    return None
 
 
 def _even_width(runs: int, most: int) -> int:

@@ -140,27 +140,76 @@ def test_only_the_same_data_and_settings_resume(simulated, tmp_path, monkeypatch
     assert files_after_stopping() == 4
 
 
-def test_two_hosts_get_the_results_of_one(start, tmp_path):
-    flags = "--systems", "la-a", "svm", "lstm", "--epochs", 3, "--k", 20
-    finish(start("one", *flags))
+@pytest.fixture
+def start_hosts(start):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     cores = sorted(os.sched_getaffinity(0))
 
-    def host(rank):
+    def host(rank, flags, before):
         # Each is allotted one core, and is told what Slurm would tell it.
-        before = f"""{EAGER}import functools, os, jax
+        before += f"""import functools, os, jax
 os.sched_setaffinity(0, [{cores[rank % len(cores)]}])
 jax.distributed.initialize = functools.partial(
     jax.distributed.initialize, "{address}", 2, {rank}, coordinator_bind_address="{address}",
     cluster_detection_method="deactivate")
 """
-        return start("two", *flags, "--distributed", before=before)
+        return start(*flags, "--distributed", before=before)
 
-    first, second = map(finish, [host(0), host(1)])
+    return lambda *flags, before=EAGER: [host(rank, flags, before) for rank in range(2)]
+
+
+def test_two_hosts_get_the_results_of_one(start, start_hosts, tmp_path):
+    flags = "--systems", "la-a", "svm", "lstm", "--epochs", 3, "--k", 20
+    finish(start("one", *flags))
+    first, second = map(finish, start_hosts("two", *flags))
     assert "Device: 2 x cpu" in first
     assert "macro-F1" in first
     assert "macro-F1" not in second
     one, two = (pd.read_csv(tmp_path / name / "predictions.csv") for name in ("one", "two"))
     pd.testing.assert_frame_equal(two, one, atol=1e-4)
+
+
+@pytest.mark.parametrize("hosts", [1, 2])
+def test_sigterm_saves_and_exits(start, start_hosts, tmp_path, hosts):
+    # No save is ever due, so one can only come of the signal, which the first host alone gets.
+    before = """import os, signal, lexjax.training.sweeps as sweeps
+def report(self, fractions):
+    if fractions.max() > 0 and sweeps.jax.process_index() == 0:
+        os.kill(os.getpid(), signal.SIGTERM)
+sweeps.Watch.report = report
+"""
+    flags = "out", "--systems", "lstm", "--epochs", 100_000
+    for process in (
+        start_hosts(*flags, before=before) if hosts > 1 else [start(*flags, before=before)]
+    ):
+        assert "Run the same command" in finish(process, 143)
+    assert steps_saved(tmp_path / "out") > 0
+
+
+def test_damaged_compiled_programs_are_made_again(start, tmp_path):
+    finish(start("out", "--systems", "la-a", "--k", 20))
+    paths = list((tmp_path / "cache/compiled").glob("*-cache"))
+    for path in paths:
+        path.write_bytes(b"")
+    assert "Warning" not in finish(start("out", "--systems", "la-a", "--k", 20))
+    assert paths
+    assert all(path.stat().st_size for path in tmp_path.glob("cache/compiled/*-cache"))
+
+
+def test_a_forked_pool_works_before_jax_starts_and_says_what_to_do_after(text_cohort, tmp_path):
+    text_cohort()
+    script = """
+import multiprocessing, lexjax
+cohort = lexjax.load_cohort("cohort.csv", positive="case")
+def run(): return list(lexjax.evaluate(cohort, "bow", words=5, baselines=False).systems)
+def in_a_pool():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply_async(run).get(120)
+assert in_a_pool() == run() == ["bow"]
+try: in_a_pool()
+except lexjax.InputError as error: print(error)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert 'get_context("spawn")' in printed

@@ -6,8 +6,10 @@ import lexjax
 from lexjax.acoustic.spectrum import bandwidth
 from lexjax.cohort import audio
 from lexjax.cohort.descriptors import frame_descriptors
+from lexjax.cohort.simulate import simulate_voice
 from lexjax.systems import KINDS
 from lexjax.threads import on_all_cores
+from tests.helpers import centred
 
 PITCH = 15  # the column of F0
 
@@ -69,7 +71,7 @@ def test_silence_and_scraps_are_named_and_give_no_data(load_audio, write, conten
 def test_a_tiny_span_among_usable_ones_is_skipped_and_counted(load_audio, write, voice):
     write("a.wav", voice)
     cohort = load_audio("a.wav,0,0.5", "a.wav,0.5,0.51", "a.wav,0.75,1.01")
-    np.testing.assert_array_equal(samples(cohort), np.r_[voice[:8000], voice[12_000:]])
+    np.testing.assert_allclose(samples(cohort), centred(voice[:8000], voice[12_000:]), atol=2e-5)
     assert cohort.notices == ("row 3: skipped, as the audio is shorter than 25 ms (1 in all)",)
 
 
@@ -82,7 +84,8 @@ def test_the_shortest_usable_audio_gives_finite_data(load_audio, write, voice, k
 
 def test_spans_of_an_mp3_are_cut_from_the_whole_decode(load_audio, write, voice):
     whole = samples(load_audio(write("a.mp3", voice)))
-    np.testing.assert_allclose(samples(load_audio("a.mp3,0.5,0.75")), whole[8000:12_000], atol=5e-5)
+    cut = samples(load_audio("a.mp3,0.5,0.75"))
+    np.testing.assert_allclose(cut, centred(whole[8000:12_000]), atol=5e-5)
 
 
 def test_undecodable_files_are_named(load_audio, write, voice, tmp_path):
@@ -92,7 +95,7 @@ def test_undecodable_files_are_named(load_audio, write, voice, tmp_path):
     (tmp_path / "phone.m4a").write_bytes(b"\0\0\0 ftypM4A ")
     with pytest.raises(lexjax.InputError) as caught:
         load_audio("empty.wav", "nan.wav", "cut.flac", "phone.m4a", ".")
-    causes = "is empty", "not numbers", "is corrupt", "ffmpeg -i", "cannot read"
+    causes = "is empty", "not numbers", "is corrupt", "is not audio", "cannot read"
     for row, (problem, cause) in enumerate(zip(caught.value.problems, causes, strict=True), 2):
         assert problem.startswith(f"row {row}: ")
         assert cause in problem
@@ -170,7 +173,8 @@ def test_a_users_configuration_replaces_is09_and_is_never_stale(load_audio, writ
 def test_spans_are_filtered_before_they_are_joined(load_audio, write, voice):
     write("a.wav", voice)
     cohort = load_audio("a.wav,0.5,0.75", "a.wav,0.1,0.3")
-    expected = np.r_[lexjax.lp_residual(voice[8000:12_000]), lexjax.lp_residual(voice[1600:4800])]
+    spans = np.split(centred(voice[8000:12_000], voice[1600:4800]), [4000])
+    expected = np.concatenate(list(map(lexjax.lp_residual, spans)))
     found = KINDS["cnn-lpr"](schedule="published").signal(cohort.subjects[0])[:, 0]
     np.testing.assert_allclose(found, expected / np.abs(expected).max() * 32_767, atol=0.51)
 
@@ -182,11 +186,15 @@ def test_only_the_default_schedule_leaves_silences_out(load_audio, write, voice)
 
 
 @pytest.mark.parametrize("stored_at", [8000, 16_000])
-def test_narrow_audio_in_one_class_is_flagged_even_if_resampled(load, write, voice, stored_at):
+def test_narrow_audio_in_one_class_is_flagged_even_if_resampled(load, write, voice, rng, stored_at):
     import soxr
 
     narrow = soxr.resample(soxr.resample(voice, 16_000, 8000), 8000, stored_at)
-    write("narrow.wav", narrow, stored_at), write("a.wav", voice), write("b.wav", -voice)
+    (
+        write("narrow.wav", narrow, stored_at),
+        write("a.wav", voice),
+        write("b.wav", simulate_voice(rng, 1, 0)),
+    )
     assert not lexjax.check(load("subject,label,audio\na,ill,a.wav\nb,well,b.wav\n"))["flags"]
     cohort = load("subject,label,audio\na,ill,narrow.wav\nb,well,b.wav\n")
     assert cohort.subjects[0].bandwidth == pytest.approx(4000, abs=400)
@@ -209,3 +217,13 @@ def test_a_recording_past_the_limit_is_refused_from_its_header(load_audio, write
     monkeypatch.delattr(audio, "file_digest")
     with pytest.raises(lexjax.InputError, match="limit of 6 hours"):
         load_audio(write("long.wav", np.zeros(7 * 3600), rate=1))
+
+
+def test_a_change_to_an_included_file_is_noticed(load_audio, write, voice, tmp_path):
+    cohort, config = load_audio(write("a.wav", voice)), tmp_path / "mine.conf"
+    config.write_text(CONFIG.replace("frameStep = STEP", r"\{\cm[step{parts/outer.inc}:the step]}"))
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/outer.inc").write_text("\\{inner.inc}\n")
+    for step, frames in ("0.02", 50), ("0.01", 99):
+        (tmp_path / "parts/inner.inc").write_text(f"frameStep = {step}\n")
+        assert len(descriptors(cohort, config)) == frames

@@ -7,8 +7,8 @@ import pytest
 
 import lexjax
 from lexjax.cohort import tokenise
-from lexjax.cohort.load import interviewers_of
-from tests.helpers import chat
+from lexjax.cohort.speech import interviewers_of
+from tests.helpers import centred, chat
 
 
 @pytest.fixture
@@ -72,10 +72,9 @@ def test_bullets_are_the_participants_spans_less_the_interviewers(load, write, v
     cohort = load("subject,label,audio,transcript\na,ill,a.wav,a.cha\nb,well\n")
     own, theirs = cohort.subjects[0], interviewers_of(cohort).subjects[0]
     assert (own.tokens, theirs.tokens) == (("one", "two", "three"), ("what",))
-    np.testing.assert_array_equal(
-        np.concatenate(own.spans()), np.r_[voice[2400:4800], voice[8000:11_200]]
-    )
-    np.testing.assert_array_equal(theirs.spans(), [voice[:2400]])
+    expected = centred(voice[2400:4800], voice[8000:11_200])
+    np.testing.assert_allclose(np.concatenate(own.spans()), expected, atol=2e-5)
+    np.testing.assert_allclose(theirs.spans(), [centred(voice[:2400])], atol=2e-5)
 
 
 def words_in_xml(node):

@@ -1,9 +1,11 @@
 """The default encoders, on their real weights."""
 
+import shutil
 import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import lexjax
 from lexjax.systems import KINDS
@@ -60,3 +62,55 @@ def test_without_the_extra_the_message_has_the_install_command(text_cohort, monk
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(lexjax.InputError, match=r'pip install ".\[pretrained\]"'):
         lexjax.evaluate(text_cohort(), "bert")
+
+
+@pytest.fixture
+def encoder(tiny_encoders, tmp_path):
+    return shutil.copytree(tiny_encoders["text_encoder"], tmp_path / "encoder")
+
+
+def change_weights(encoder, change):
+    path = encoder / "model.safetensors"
+    save_file(change(load_file(path)), path, {"format": "pt"})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda weights: {f"module.{name}": x for name, x in weights.items()},
+        lambda weights: {name: x for name, x in weights.items() if "layer.1" not in name},
+        lambda weights: {name: x[:1] for name, x in weights.items()},
+    ],
+)
+def test_weights_that_do_not_all_load_are_refused(encoder, text_cohort, change):
+    change_weights(encoder, change)
+    with pytest.raises(lexjax.InputError, match="would be random"):
+        lexjax.evaluate(text_cohort(), "bert", text_encoder=encoder)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("bert", "distilbert/distilgpt2"),
+        ("bert", "google-t5/t5-small"),
+        ("bert", "facebook/wav2vec2-base-960h"),
+        ("wav2vec2", "openai/whisper-tiny"),
+        ("wav2vec2", "google-bert/bert-base-uncased"),
+    ],
+)
+def test_an_encoder_of_another_kind_is_refused_by_check(transformers, simulated, kind, name):
+    found = lexjax.check(simulated, systems=kind, text_encoder=name, speech_encoder=name)
+    assert "is not supported" in found["problems"][0]
+
+
+def test_a_model_refuses_changed_weights_from_a_table_or_an_export(encoder, text_cohort, tmp_path):
+    cohort = text_cohort()
+    lexjax.train(cohort, "bert", text_encoder=encoder).save(tmp_path / "model")
+    model = lexjax.load_model(tmp_path / "model")
+    (encoder / "README.md").write_text("Notes.")
+    assert model.predict(cohort).score.notna().all()
+    change_weights(encoder, lambda weights: {name: 2 * x for name, x in weights.items()})
+    lexjax.prepare(cohort, tmp_path / "features", "bert", text_encoder=encoder)
+    for new in cohort, tmp_path / "features":
+        with pytest.raises(lexjax.InputError, match="have changed since bert was trained"):
+            model.predict(new)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import lexjax
 from lexjax.cohort import limits
+from tests.helpers import centred
 
 CLEAN = """subject,label,audio,start,end,text,sex
 007,ill,in/a.wav,0.5,0.75,one two,f
@@ -34,7 +35,9 @@ def test_rows_join_in_order_and_ids_stay_text(load, write, voice):
     first, second = load(CLEAN).subjects
     assert (first.id, first.label, first.tokens) == ("007", "ill", ("one", "two", "three"))
     assert (second.id, second.label, second.covariates) == ("NA", "well", {"sex": ("m",)})
-    np.testing.assert_array_equal(first.recordings[0].spans(), [voice[8000:12_000], voice[:4000]])
+    np.testing.assert_array_equal(
+        first.spans(), np.split(centred(voice[8000:12_000], voice[:4000]), 2)
+    )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

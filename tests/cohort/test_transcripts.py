@@ -22,6 +22,9 @@ from lexjax.cohort import tokenise
         ("ok \U0001f469\u200d\U0001f527 \u2764\ufe0f then", "ok then"),
         ("a < b and c > d", "a b and c d"),
         ("Cafe\u0301 NIÑO привет हिन्दी dell'acqua", "caf\u00e9 niño привет हिन्दी dell'acqua"),
+        ("Hij geeft'm van't huis, I'm", "hij geeft'm van't huis i am"),
+        ("İki çocuk, iki", "iki çocuk iki"),
+        ("我睡了8个小时，ok吗", "我 睡 了 <number> 个 小 时 ok 吗"),  # noqa: RUF001
         ("one\u00a0two\r\nthr\u00adee", "one two three"),
     ],
 )
@@ -40,10 +43,15 @@ def test_a_byte_order_mark_is_not_a_word(tmp_path):
     assert lexjax.read_transcript(tmp_path / "a.txt") == ["hello", "there"]
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
-def test_another_encoding_is_named_and_nothing_is_quoted(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_a_named_encoding_is_for_the_files_that_need_it(tmp_path, encoding):
     (tmp_path / "a.txt").write_text("secret café", encoding=encoding)
-    with pytest.raises(lexjax.InputError, match="not UTF-8") as caught:
+    assert lexjax.read_transcript(tmp_path / "a.txt", encoding="cp1252") == ["secret", "café"]
+
+
+def test_another_encoding_is_never_guessed_and_nothing_is_quoted(tmp_path):
+    (tmp_path / "a.txt").write_text("secret café", encoding="cp1252")
+    with pytest.raises(lexjax.InputError, match=r"not UTF-8 or UTF-16.*--encoding") as caught:
         lexjax.read_transcript(tmp_path / "a.txt")
     assert "secret" not in str(caught.value)
 

@@ -24,6 +24,7 @@ def test_the_files_agree_with_each_other_and_with_the_cohort(simulated, tmp_path
     lexjax.evaluate(cohort, ["la-ac", "svm", "lstm"], folds=3, seeds=2, epochs=2, out=tmp_path)
 
     assert sorted(path.name for path in tmp_path.iterdir()) == [
+        ".lexjax-lock",
         "baselines.csv",
         "predictions.csv",
         "report.html",

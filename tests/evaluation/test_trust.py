@@ -147,7 +147,7 @@ def test_each_fold_scores_with_what_it_chose_and_held_out_labels_choose_nothing(
 
 def test_p_counts_the_permutations_at_least_as_good(text_cohort, monkeypatch):
     cohort, options = text_cohort(split=["train", "train", "dev", "dev"]), {"permutations": 19}
-    systems = {"la-a": {"k": [10, 20]}, "cheat": Cheat(knows="train dev")}
+    systems = {"la-a": {"k": [100, 200]}, "cheat": Cheat(knows="train dev")}
     result = lexjax.evaluate(cohort, systems, **options)
     assert [system["permutation_p"] for system in result.systems.values()] == [1 / 20, 1]
     assert result.baselines["majority"]["permutation_p"] == 1

@@ -45,7 +45,7 @@ def test_a_result_reads_back_unchanged(result, tmp_path):
     (tmp_path / "a/predictions.csv").write_text("".join(lines[:-1]))
     with pytest.raises(lexjax.InputError, match=r"predictions\.csv is damaged"):
         lexjax.load_result(tmp_path / "a")
-    (tmp_path / "a/results.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "a/results.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(lexjax.InputError, match="newer format"):
         lexjax.load_result(tmp_path / "a")
 

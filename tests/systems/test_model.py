@@ -79,7 +79,7 @@ def test_unlike_input_is_flagged_and_silence_gets_no_prediction(model, simulated
     [
         (
             "model.json",
-            lambda b: b.replace(b'"format_version": 1', b'"format_version": 2'),
+            lambda b: b.replace(b'"format_version": 2', b'"format_version": 3'),
             "newer",
         ),
         ("model.json", lambda b: b[:-20], r"model\.json is damaged"),
@@ -112,3 +112,30 @@ def test_svm_trained_on_half_of_a_real_cohort_holds_on_the_rest(real_data):
         dataclasses.replace(rest, positive="")
     )
     assert f1_score(rest.labels, given.prediction == "patient", average="macro") >= 0.72
+
+
+@pytest.mark.parametrize("kind", ["la-ac", "bow"])
+def test_a_word_of_one_subject_never_leaves_in_a_model(text_cohort, tmp_path, kind):
+    texts = [
+        f"{'ottoline 我叫王小明 ' * (i == 0)}{'quince ' * (i < 2)}我很累 x{i % 5}"
+        for i in range(30)
+    ]
+    for settings, leaves in ({}, False), ({"min_subjects": 1}, True):
+        lexjax.train(text_cohort(text=texts), kind, **settings).save(tmp_path / "model")
+        saved = (tmp_path / "model/model.json").read_text(encoding="utf-8")
+        assert ("ottoline" in saved, "王" in saved) == (leaves, leaves)
+        assert ('"quince"' in saved, '"累"' in saved, "很累" in saved) == (True, True, False)
+
+
+def test_a_model_carries_its_dictionary_and_writes_only_to_the_cohorts_cache(
+    text_cohort, tmp_path, monkeypatch
+):
+    cohort, dictionary = text_cohort(), shutil.copy(DATA / "stand-in.dic", tmp_path)
+    model = lexjax.train(cohort, "liwc", dictionary=dictionary)
+    expected = model.predict(cohort)
+    (tmp_path / "stand-in.dic").write_text("%\n1 other\n%\nthe 1\n")
+    model.save(tmp_path / "model")
+    monkeypatch.setenv("LEXJAX_CACHE", str(tmp_path / "elsewhere"))
+    cohort = lexjax.load_cohort(tmp_path / "cohort.csv", cache=tmp_path / "cache")
+    assert lexjax.load_model(tmp_path / "model").predict(cohort).equals(expected)
+    assert not (tmp_path / "elsewhere").exists()

@@ -4,7 +4,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import lexjax
 from lexjax.training import mapped, sweep, sweeps
+from lexjax.training.store import Store
 from tests.helpers import fold_runs, take
 
 RUNS = fold_runs(np.arange(22) < 9, 11)
@@ -51,3 +53,32 @@ def test_running_out_of_memory_leads_to_smaller_chunks():
     swept = sweep(cramped, DATA, RUNS, run_bytes=1, devices=jax.devices()[:1])
     assert tried[:3] == [11, 5, 2]
     np.testing.assert_array_equal(swept["bits"], sweep(work, DATA, RUNS, run_bytes=1)["bits"])
+
+
+def too_large(_, data, run):
+    """Asks for 128 TB, which no allocator has."""
+    return jnp.sort(jnp.cumsum(jnp.full((2**23, 2**23), run.role[0]), axis=0), axis=1)[:2, :2]
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_a_real_failure_to_allocate_leads_to_smaller_chunks(repeated):
+    def cramped(data, runs, watch):
+        if len(runs.key) > 2:
+            if repeated:  # how JAX reports it from a program that has run before
+                raise ValueError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate")
+            return mapped(too_large, None, data, runs)
+        return work(data, runs, watch)
+
+    swept = sweep(cramped, DATA, take(RUNS, slice(3)), run_bytes=1, devices=jax.devices()[:1])
+    np.testing.assert_array_equal(swept["bits"], sweep(work, DATA, RUNS, run_bytes=1)["bits"][:3])
+
+
+def test_signals_that_cannot_be_placed_are_streamed_and_other_data_is_explained():
+    huge = np.broadcast_to(np.float32(1), (2**40, 64, 1))
+
+    def read(store, runs, watch):
+        return np.full(len(runs.key), store.blocks.blocks[2**39, 0, 0])
+
+    assert sweep(read, Store(huge, DATA, DATA), RUNS, run_bytes=1).tolist() == [1] * 11
+    with pytest.raises(lexjax.InputError, match="too little memory for even one fit"):
+        sweep(read, huge, RUNS, run_bytes=1)

@@ -1,6 +1,7 @@
 """From a downloaded corpus to a cohort table. Each corpus has one small reader."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 from lexjax.cohort.corpora import adress, androids, daic
 from lexjax.cohort.corpora.download import REPAIRS, Download, Entry
 from lexjax.errors import InputError
-from lexjax.files import PathLike, replace_together
+from lexjax.files import PathLike, atomic
 from lexjax.sheets import to_csv
 
 _READERS: dict[str, Callable[..., Iterable[Entry]]] = {
@@ -20,6 +21,7 @@ _READERS: dict[str, Callable[..., Iterable[Entry]]] = {
     "androids": androids.read_androids,
 }
 _ONLY_FOR = {"task": "androids", "labels": "adress"}
+_NOTES = re.compile(rb"((Repaired |Note: |Nothing needed repair).*\n)+")
 _ORDER = "subject", "label", "split", "fold", "role", "audio", "start", "end", "transcript", "text"
 
 
@@ -41,7 +43,7 @@ def import_corpus(
         task: for `androids`: `reading` or `interview`.
         labels: for `adress`: the separate file of test labels.
         skip_repairs: known faults to leave as they are, by kind, or `all`.
-        overwrite: replace a table that differs, and any edits in it.
+        overwrite: replace a table or unpacked files that differ, and any edits in them.
 
     Returns:
         an account of what was written, repaired and left out.
@@ -58,19 +60,24 @@ def import_corpus(
     if out.suffix.lower() != ".csv":
         raise InputError(f"the table is written as CSV, so {out.name} must end in .csv")
     skipped = REPAIRS if "all" in skip_repairs else skip_repairs
-    download = Download(Path(folder), out.parent.resolve() / f"{out.stem}-unpacked", skipped)
+    unpacked = out.parent.resolve() / f"{out.stem}-unpacked"
+    download = Download(Path(folder), unpacked, skipped, overwrite)
     entries = list(_READERS[corpus](download, **options))
     if not entries:
         raise InputError(*download.gaps, f"found no {corpus} recordings or transcripts in {folder}")
 
     text = to_csv(_table(entries, corpus, out.parent.resolve()))
-    if out.exists() and out.read_bytes() != text.encode() and not overwrite:
-        raise InputError(f"{out} is there and differs; choose another name, or give --overwrite")
+    if not out.is_file() or out.read_bytes() != text.encode():
+        download.refuse_to_replace(out)
+    if not (repairs := repairs_of(out)).is_file() or not _NOTES.fullmatch(repairs.read_bytes()):
+        download.refuse_to_replace(repairs)
     lines = [f"Repaired {each}" for each in download.repairs] + [
         f"Note: {g}" for g in download.gaps
     ]
     notes = "\n".join(lines or ["Nothing needed repair."])
-    replace_together(out.parent, {out.name: text, repairs_of(out).name: f"{notes}\n"})
+    for path, content in (repairs, f"{notes}\n"), (out, text):
+        with atomic(path) as file:
+            file.write(content.encode())
     counts = Counter(
         {entry["subject"]: entry.get("label") or "unlabelled" for entry in entries}.values()
     )

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lexjax.cohort.chat import read_chat
 from lexjax.cohort.corpora.download import Download, Entry, read_records
+from lexjax.cohort.speakers import find_participant, speaker_key
 from lexjax.cohort.text import is_missing
+from lexjax.cohort.transcripts import read_turns
 from lexjax.errors import InputError
 from lexjax.files import PathLike
 
@@ -38,14 +39,16 @@ def read_adress(download: Download, labels: PathLike | None = None) -> Iterator[
         if not person["label"]:
             download.note("some test subjects have no label; name the file of them with --labels")
         try:
-            turns = read_chat(transcript)
+            turns, roles = read_turns(transcript)
+            chosen = find_participant(str(transcript), roles, None)
         except InputError as error:
             download.note(f"left out {id}: {error}")
             continue
         rows = [
-            {"role": "participant" if turn.participant else "interviewer", "start": a, "end": b}
+            {"role": "participant" if speaker_key(turn.speaker) == chosen else "interviewer"}
+            | {"start": turn.start, "end": turn.end}
             for turn in turns
-            for a, b in turn.spans
+            if turn.timed
         ]
         if not any(row["role"] == "participant" for row in rows):
             download.note(f"{id}: the transcript gives no times, so the recording is left out")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lexjax.cohort.corpora.download import Download, Entry, read_records, untimed
+from lexjax.cohort.segments import subtract
 from lexjax.cohort.text import fold_case, number, read_text, tidy
-from lexjax.cohort.turns import subtract
 from lexjax.errors import InputError
 
 _DEPRESSED_FROM = 10

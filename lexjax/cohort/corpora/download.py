@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from lexjax.cohort.audio import opened
+from lexjax.cohort.decoding import duration
 from lexjax.cohort.grid import read_grid
 from lexjax.cohort.text import fold_case
 from lexjax.errors import InputError
@@ -24,12 +24,14 @@ _ROUNDING = 0.01
 class Download:
     """The files beneath a folder, and an account of what was wrong with them."""
 
-    def __init__(self, folder: Path, unpacked: Path, skipped: Sequence[str]) -> None:
+    def __init__(
+        self, folder: Path, unpacked: Path, skipped: Sequence[str], overwrite: bool
+    ) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder; unpack the download, and name its folder")
         self.repairs: list[str] = []
         self.gaps: list[str] = []
-        self._unpacked, self._skipped = unpacked, skipped
+        self._unpacked, self._skipped, self._overwrite = unpacked, skipped, overwrite
         self._files = sorted(_walk(folder.resolve()), key=lambda path: (len(path.parts), path))
 
     def find(self, pattern: str) -> dict[str, Path]:
@@ -61,13 +63,21 @@ class Download:
                     name = PurePosixPath(member.filename).name
                     if re.fullmatch(f"(?i){pattern}", name) and "__MACOSX" not in member.filename:
                         target = self._unpacked / name
-                        if not target.exists() or _checksum(target) != member.CRC:
-                            with atomic(target) as draft, draft.open("wb") as file:
-                                shutil.copyfileobj(contents.open(member), file)
+                        if target.exists() and _checksum(target) == member.CRC:
+                            return target
+                        self.refuse_to_replace(target)
+                        with atomic(target) as file:
+                            shutil.copyfileobj(contents.open(member), file)
                         return target
         except (zipfile.BadZipFile, zlib.error, EOFError):
             self.note(f"{archive.name} is incomplete or damaged; download it again")
         return None
+
+    def refuse_to_replace(self, path: Path) -> None:
+        if os.path.lexists(path) and not self._overwrite:
+            raise InputError(
+                f"{path} is there and differs; choose another name, or give --overwrite"
+            )
 
     def repair(self, kind: str, what: str) -> bool:
         """Whether to make a repair. It is listed either way."""
@@ -85,23 +95,22 @@ class Download:
         """In seconds, or None for a file that is absent or did not download whole."""
         try:
             if audio:
-                with opened(audio) as file:
-                    return file.frames / file.samplerate or None
+                return duration(audio)
         except InputError as error:
             self.note(str(error))
         return None
 
     def with_audio(self, subject: str, turns: list[Entry], audio: Path | None) -> list[Entry]:
         """Turns with the recording that their spans lie in. Without one, only words are kept."""
-        if (duration := self.duration(audio)) is None:
+        if (length := self.duration(audio)) is None:
             self.note(f"{subject} has no usable recording")
-        late = sum(turn.get("end", 0) > duration + _ROUNDING for turn in turns) if duration else 0
+        late = sum(turn.get("end", 0) > length + _ROUNDING for turn in turns) if length else 0
         clip = late and self.repair("spans", f"{subject}: cut {late} spans at the recording's end")
         entries = []
         for turn in turns:
             start, end = turn.get("start", 0), turn.get("end", 0)
-            end = min(end, duration) if clip and duration else end
-            if duration and start < end:
+            end = min(end, length) if clip and length else end
+            if length and start < end:
                 entries.append(turn | {"audio": audio, "start": start, "end": end})
             elif turn.get("text"):
                 entries.append(untimed(turn))

@@ -1,0 +1,106 @@
+"""From a user's options to what will run, with every refusal that needs no fit."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from lexjax.cohort import Cohort
+from lexjax.cohort.duplicates import audio_problems
+from lexjax.cohort.labels import label_by_word
+from lexjax.errors import InputError, raise_problems
+from lexjax.evaluation.baselines import check_requests, prepare_baselines
+from lexjax.evaluation.covariates import choose_covariates
+from lexjax.evaluation.fitting import check_inputs, rehearse
+from lexjax.evaluation.participants import across_corpora
+from lexjax.evaluation.permutations import exchange_groups
+from lexjax.evaluation.plan import Design, Plan, make_plan
+from lexjax.systems.lineup import Lineup, Systems, default_systems, make_lineup
+
+Names = str | Sequence[str]
+
+
+class Setup(NamedTuple):
+    design: Design
+    plan: Plan
+    lineup: Lineup
+    baselines: tuple[str, ...] | None  # those wanted beside the default ones; None for none at all
+    flags: list[str]
+
+
+def set_up(
+    cohort: Cohort,
+    systems: Systems | None = None,
+    *,
+    preset: str | None = None,
+    test: Cohort | None = None,
+    baselines: Names | Literal[False] = (),
+    **options: Any,
+) -> Setup:
+    """The arguments are those of `evaluate`."""
+    design, flags = _design(options), list[str]()
+    settings = {name: value for name, value in options.items() if name not in Design.names()}
+    wanted = None if baselines is False else names(baselines)
+    check_requests(wanted or ())
+    raise_problems(audio_problems(cohort))
+    if test is not None:
+        if design.protocol not in (None, "test"):
+            raise InputError("a test cohort takes the place of a protocol; give one of them")
+        if systems is None and preset is None:
+            systems = default_systems(cohort, test)
+        cohort, flags = across_corpora(cohort, test)
+        design = dataclasses.replace(design, protocol="test")
+    plan = make_plan(cohort, design)
+    lineup = make_lineup(plan.cohort, systems, preset, settings, confounded=bool(design.confounder))
+    check_inputs(lineup, plan)
+    return Setup(design, plan, lineup, wanted, flags)
+
+
+def obstacles(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
+    """Why `evaluate` would refuse these options. Without a named class, either may be positive."""
+    if not any(subject.label for subject in cohort.subjects):
+        return ["no subject has a label; name its column, as in --columns label=Diagnosis"]
+    try:
+        options = {**options, "test": options.get("test") and _with_classes(options["test"])}
+        design, plan, lineup, baselines, _ = set_up(_with_classes(cohort), **options)
+        covariates, _ = choose_covariates(plan.cohort, design.confounder, design.covariates)
+        exchange_groups(plan, design.permute_within)
+        if baselines:
+            prepare_baselines(plan, covariates, baselines)
+        rehearse(lineup, plan)
+    except InputError as error:
+        return list(error.problems)
+    return []
+
+
+def obstacles_to_folds(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
+    """Those that can be known of a cohort that has other problems, so that all come at once."""
+    try:
+        if not (cohort := _with_classes(cohort)).negative:
+            return []
+        plan = make_plan(cohort, _design(options))
+    except InputError as error:
+        return list(error.problems)
+    cells = options.get("mitigation") != "none"
+    return list(plan.shortages(np.ones(len(plan.cohort), bool), cells=cells))
+
+
+def names(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _design(options: Mapping[str, Any]) -> Design:
+    given = {name: options[name] for name in Design.names() if name in options}
+    return Design.from_mapping(given | {"covariates": names(options.get("covariates", ()))})
+
+
+def _with_classes(cohort: Cohort) -> Cohort:
+    counts = Counter(subject.label for subject in cohort.subjects if subject.label).most_common(2)
+    if cohort.positive or not counts:
+        return cohort
+    problems: list[str] = []
+    cohort = label_by_word(cohort, counts[-1][0], problems)
+    raise_problems(problems)
+    return cohort
