@@ -7,9 +7,11 @@ from lexjax.acoustic.pieces import SAMPLE_RATE
 FRAME = 256
 _MOST_FRAMES = 2000
 _HERTZ = SAMPLE_RATE / FRAME
-_BANDS = np.array([0, 3, 16, 48, 96, 129])  # the first holds the hum of the mains
+_BANDS = np.array([0, 3, 16, 48, 96, 129])
 _PAUSE_RATIO = 30
-FLOORS = len(_BANDS)
+FLOORS = len(_BANDS) + 1
+_SLOWER = 16
+_MAINS = slice(11, 17)  # at that slower rate, from 43 to 63 Hz: below every voice
 _LOWEST_EDGE = 2500
 _CLIFF_DB, _CLIFF_BINS, _EMPTY_DB = 30, 12, 50
 
@@ -31,7 +33,7 @@ def _decibels(power: np.ndarray) -> np.ndarray:
 
 
 def noise_floors(signal: np.ndarray) -> np.ndarray:
-    """(6,) in decibels: what lies beneath the voice, at its lowest and then in five bands.
+    """(7,) in decibels: what lies beneath the voice, at its lowest and in five bands; and hum.
 
     The bands are heard in the quietest frames. Without pauses those hold the voice, so there each
     band gets the lowest floor, which is where the voice hides the channel least.
@@ -42,7 +44,9 @@ def noise_floors(signal: np.ndarray) -> np.ndarray:
     lowest = np.sort(power[:, 1:].reshape(len(power), -1, 8).mean(axis=2), axis=0)[tenth].min()
     quiet, loud = np.sort(levels)[[tenth, -1 - tenth // 2]]
     bands = np.add.reduceat(power[levels <= quiet].mean(axis=0), _BANDS[:-1]) / np.diff(_BANDS)
-    return _decibels(np.r_[lowest, np.where(quiet < loud / _PAUSE_RATIO, bands, lowest)])
+    slow = signal[: len(signal) // _SLOWER * _SLOWER].reshape(-1, _SLOWER).mean(axis=1)
+    hum = np.median(_spectra(np.pad(slow, (0, max(FRAME - len(slow), 0))))[:, _MAINS].max(axis=1))
+    return _decibels(np.r_[lowest, np.where(quiet < loud / _PAUSE_RATIO, bands, lowest), hum])
 
 
 def bandwidth(signal: np.ndarray) -> float:

@@ -36,10 +36,14 @@ def opened(path: Path) -> Iterator[Any]:
     try:
         with path.open("rb") as file:
             # A playlist under a recording's name must not open other files, or the network.
-            options = {"protocol_whitelist": "none", "max_size": str(_BLOCK)}
-            options["ignore_length"] = str(int(_is_streamed_wav(path, file)))
+            options = {"protocol_whitelist": "none"}
+            if re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL):
+                streamed = _lacks_its_size(path, file)
+                options |= {"ignore_length": str(int(streamed)), "max_size": str(_BLOCK)}
             file.seek(0)
-            with av.open(file, "r", container_options=options, metadata_errors="ignore") as held:
+            # Before PyAV 19, a tag that is not UTF-8 is an error.
+            lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
+            with av.open(file, "r", container_options=options, **lenient) as held:
                 if not held.streams.audio:
                     raise InputError(f"{path} holds no audio; {_AGAIN}")
                 _check_length(path, _promised(held.streams.audio[0]) or 0)
@@ -182,10 +186,8 @@ def _check_length(path: Path, seconds: float) -> None:
         raise InputError(f"{path} is past the limit of {limits.RECORDING_HOURS} hours; divide it")
 
 
-def _is_streamed_wav(path: Path, file: BinaryIO) -> bool:
+def _lacks_its_size(path: Path, file: BinaryIO) -> bool:
     """Whether a WAV's header lacks its size. A wrong size is an error, which decoders pass over."""
-    if not re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL):
-        return False
     while len(chunk := file.read(8)) == 8 and chunk[:4] != b"data":
         size = int.from_bytes(chunk[4:], "little")
         file.seek(size + size % 2, 1)

@@ -64,7 +64,8 @@ def test_a_file_cut_short_is_never_read_in_silence(load_audio, encode, voice, tm
 
 def test_a_wav_may_end_in_tags_and_not_in_more_audio(load_audio, write, voice, tmp_path):
     whole = (tmp_path / write("a.wav", voice)).read_bytes()
-    (tmp_path / "a.wav").write_bytes(whole + b"LIST" + (2000).to_bytes(4, "little") + bytes(2000))
+    tags = b"INFOINAM" + (2000).to_bytes(4, "little") + "José".encode("cp1252").ljust(2000, b"\0")
+    (tmp_path / "a.wav").write_bytes(whole + b"LIST" + len(tags).to_bytes(4, "little") + tags)
     np.testing.assert_array_equal(heard(load_audio("a.wav")), voice)
     for more in whole, whole[44:]:
         (tmp_path / "a.wav").write_bytes(whole + more)
