@@ -165,6 +165,6 @@ for name in lexjax.__all__:
     getattr(lexjax, name)
 assert all(jax.config.values[name] == value for name, value in before.items())
 lexjax.use_all_cores()  # refused once a device is open
-print(*sorted({"soundfile", "opensmile", "soxr", "torch", "openpyxl"} & set(sys.modules)))
+print(*sorted({"av", "soundfile", "opensmile", "soxr", "torch", "openpyxl"} & set(sys.modules)))
 """
     assert python("-c", script).stdout.strip() == ""

@@ -15,7 +15,7 @@ def test_an_export_gives_the_same_result_without_audio_libraries(simulated, tmp_
     (tmp_path / "made").rename(tmp_path / "moved")
     script = f"""
 import sys
-sys.modules.update(soundfile=None, opensmile=None, soxr=None, tyro=None)
+sys.modules.update(av=None, soundfile=None, opensmile=None, soxr=None, tyro=None)
 import jax, lexjax
 jax.config.update("jax_num_cpu_devices", 4)
 cohort = lexjax.load_cohort("moved", positive="case", cache="empty")
