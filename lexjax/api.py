@@ -11,6 +11,7 @@ import numpy as np
 from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import audio_problems
 from lexjax.cohort.export import PERSONAL_DATA, write_export
+from lexjax.cohort.speech import refuse_unsplit_text
 from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.baselines import SILENCES
 from lexjax.evaluation.census import describe_cohort
@@ -172,5 +173,7 @@ def prepare(
         raise InputError("of the baselines on request, only silences can be exported")
     if lacking := {s.needs for s in candidates if not np.any(s.has_input(cohort))}:
         raise InputError(f"no subject has usable {' or '.join(sorted(lacking))}")
+    if any(system.reads_tokens for system in candidates):
+        refuse_unsplit_text(cohort)
     write_export(cohort, extractors + [SILENCES] * bool(baselines), Path(out))
     logger.warning("%s", PERSONAL_DATA)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -127,7 +127,7 @@ def _move_into_place(folder: Path) -> None:
         ready.rmdir()
 
 
-def read_together(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+def read_together(folder: Path, names: Collection[str]) -> dict[str, bytes]:
     """Those of the files that exist, all from one save. It writes nothing, not even a lock."""
 
     def read() -> dict[str, bytes]:

@@ -10,7 +10,7 @@ OLDEST = 120  # years. Above it, and below 0, are codes for an age that is not k
 _NAMES = {
     "age": "age alter idade edad âge età leeftijd 年龄",
     "sex": "sex sexo sexe sesso geschlecht geslacht 性别",
-    "gender": "gender gênero género genre",
+    "gender": "gender gênero género",
 }
 # Any other word makes it another column, such as age_group or age of onset.
 _QUALIFIERS = """y yr yrs year years anos años ans anni jahre jahren jaar 岁 mo month months in at

@@ -1,9 +1,7 @@
 """A word-category dictionary in one of LIWC's formats: `.dic`, or the table `.dicx`."""
 
-import csv
 import dataclasses
 import functools
-import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -12,16 +10,17 @@ from typing import Self
 
 import numpy as np
 
+from lexjax.cohort.grid import Grid, read_grid
 from lexjax.cohort.rules import CURRENT, Rules
 from lexjax.cohort.text import fold_case, read_text
-from lexjax.cohort.tokens import normalised, tokenise
+from lexjax.cohort.tokens import NUMBER, normalised, tokenise
 from lexjax.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 _CATEGORY = re.compile(r"(\d+)[\s,;]+(.+)")
 _ENTRY = re.compile(r"(.+?)((?:[\s,;]+\d+)+)")
-_TABLE = re.compile(r'\s*"?DicTerm"?\s*([,;\t])', re.IGNORECASE)
+_TERM, _MARK = "dicterm", re.compile(r"[xX]?|[\d.,]+")
 _NEEDS_CONTEXT = re.compile(r"[()<>/]")
 _WORDS = re.compile(r"\w.*\*?|'\w.*")  # not an emoticon or a suffix, which no token could match
 _ELISION = re.compile(r"(?<=')(?=[aeiouyhàâäéèêëíìîïóòôöúùûüœ])")
@@ -39,8 +38,8 @@ class Dictionary:
     @classmethod
     def read(cls, path: Path, rules: Rules = CURRENT) -> Self:
         text = read_text(path)
-        table = _TABLE.match(text)
-        categories, written = _read_dicx(text, table[1]) if table else _read_dic(path, text)
+        grid = read_grid(path, lambda names: _TERM in names and len(names) > 1)
+        categories, written = _read_dicx(grid) if grid else _read_dic(path, text)
         entries: dict[Phrase, list[int]] = {}
         skipped = 0
         for entry, places in written:
@@ -100,7 +99,7 @@ def _phrase(entry: str, rules: Rules) -> Phrase:
         return () if re.search(r"\s", entry) else (fold_case(entry).replace("\u2019", "'"),)
     word, stem = normalised(entry).removesuffix("*"), "*" * entry.endswith("*")
     tokens = [token.casefold() for token in tokenise(word)]
-    if not tokens or "*" in word or word.startswith("'"):
+    if not tokens or NUMBER in tokens or "*" in word or word.startswith("'"):
         return ()
     return (*tokens[:-1], tokens[-1] + "'" * word.endswith("'") + stem)
 
@@ -127,15 +126,18 @@ def _read_dic(path: Path, text: str) -> tuple[list[str], Entries]:
     return list(categories.values()), entries
 
 
-def _read_dicx(text: str, separator: str) -> tuple[list[str], Entries]:
+def _read_dicx(grid: Grid) -> tuple[list[str], Entries]:
     """A column for each category, with a mark in the rows of its entries."""
-    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    (_, *names), *body = (cells for row in rows if any(cells := list(map(str.strip, row))))
-    columns = [place for place, name in enumerate(names) if name]
-    return [names[place] for place in columns], [
+    (_, names), *body = grid
+    rows = [dict(zip(names, cells, strict=False)) for _, cells in body]
+    term = next(name for name in names if fold_case(name) == _TERM)
+    # A column of remarks is no category.
+    marked = (n for n in names if all(_MARK.fullmatch(row.get(n, "")) for row in rows))
+    categories = [name for name in marked if name not in ("", term)]
+    return categories, [
         (
-            entry,
-            {i for i, place in enumerate(columns) if marks[place:][:1] not in ([], [""], ["0"])},
+            row.get(term, ""),
+            {i for i, n in enumerate(categories) if row.get(n, "") not in ("", "0")},
         )
-        for entry, *marks in body
+        for row in rows
     ]

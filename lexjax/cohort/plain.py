@@ -1,6 +1,7 @@
 """Plain-text transcripts, whose speaker labels and time stamps are no one's words."""
 
 import dataclasses
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from lexjax.cohort.segments import Segment
 from lexjax.cohort.speakers import INTERVIEWERS, PARTICIPANTS, Transcript, speaker_key
 from lexjax.cohort.text import seconds
 from lexjax.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _SLACK = 2.0  # a recogniser's last time often passes the end of the recording
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?"
@@ -39,12 +42,16 @@ _LABELS = [
     )
 ]
 _CAPITALISED = regex.compile(r"\p{Lu}\S*(?: (?:\p{Ll}{1,3} )*[\p{Lu}\p{N}(]\S*)*")
-_WITHIN_A_LINE = regex.compile(rf"(?<=[^\s\[(<]\s+)(?=\[?(?=\p{{Lu}})(?:{_KNOWN.pattern})\]?:)")
+_WITHIN_A_LINE = regex.compile(rf"(?<=[^\s\[(<][ \t]+)(?=\[?(?=\p{{Lu}})(?:{_KNOWN.pattern})\]?:)")
+_GAP = regex.compile(r"[^\S\n]{3,}")  # a long one would make the patterns backtrack
 _NOT_SPOKEN = regex.compile(
-    r"(?im)</?(?:[ibu]|font)(?: [^<>\n]*)?>|\*\*|^Transcribed by \S*otter\.ai\s*$"
+    r"(?im)</?(?:[ibu]|font)(?: [^<>\n]*)?>|\x1b\[[\d;]*m|\*\*"  # formatting
+    r"|^Transcribed by \S*otter\.ai\s*$"
     r"|^[ \t]*\d+[ \t]*\n(?=[^\n]{0,20}-->)|^[ \t]*(?:>>|[-*]\s)"  # a subtitle's number; a bullet
 )
-_MAY_BE_MARKED = regex.compile(rf"(?m)[:\uff1a\t<]|\d\.\d|\d\s*s?\s*-+>|^\W*(?:{_KNOWN.pattern})\b")
+_MAY_BE_MARKED = regex.compile(
+    rf"(?m)[:\uff1a\t<\x1b]|\d\.\d|\d ?s? ?-+>|^[^\w\n]*(?:{_KNOWN.pattern})\b"
+)
 
 
 class _Line(NamedTuple):
@@ -68,7 +75,7 @@ def read_plain(
     """
     if not _MAY_BE_MARKED.search(text):
         return Transcript([Segment(text=text)], {})
-    rows = _WITHIN_A_LINE.sub("\n", _NOT_SPOKEN.sub("", text)).split("\n")
+    rows = _WITHIN_A_LINE.sub("\n", _NOT_SPOKEN.sub("", _GAP.sub("\t", text))).split("\n")
     rows = list(filter(None, map(str.strip, rows)))
     # A line that opens with 10:30 is prose, unless the time stands alone or is a habit.
     clocks = [match for row in rows if (match := _OPENING_CLOCK.match(row))]
@@ -82,7 +89,9 @@ def read_plain(
         unlabelled = sum(len(each.text or "") for each in turns if not each.speaker)
         if unlabelled > max(200, len(text) // 4):
             raise InputError(f"{source} has words before its first speaker label; label them")
-        turns = [each for each in turns if each.speaker]  # what is left out is a heading
+        if unlabelled:
+            logger.warning("%s: left out the heading above its first speaker label", source)
+        turns = [each for each in turns if each.speaker]
     return Transcript(_with_ends(turns), dict.fromkeys(speakers.values(), ""))
 
 

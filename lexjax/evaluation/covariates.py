@@ -123,7 +123,8 @@ def choose_covariates(
 
 
 def _too_many_groups(covariate: Covariate) -> bool:
-    return covariate.numbers is None and len(set(covariate.words.tolist()) - {""}) > MOST_GROUPS
+    most = max(MOST_GROUPS, len(covariate.words) // 10)  # so many may be bands of age
+    return covariate.numbers is None and len(set(covariate.words.tolist()) - {""}) > most
 
 
 def _notices(cohort: Cohort, covariate: Covariate) -> Iterator[str]:

@@ -68,7 +68,6 @@ def across_corpora(first: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:
     """
     first, left_out = trainees(first)
     second, unlabelled = participants(second, "cv")
-    raise_problems(_shared_recordings(first, second))
     raise_problems(
         f"the two exports have {name} from different weights; export both with one encoder"
         for name, weights in first.feature_weights.items()
@@ -77,6 +76,7 @@ def across_corpora(first: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:
     # An export cannot be read again, so its rules hold for both.
     rules = next((c.rules for c in (first, second) if c.subjects[0].export), first.rules)
     first, second = (under(rules, each, {"audio", "text"}) for each in (first, second))
+    raise_problems(_shared_recordings(first, second))
     second = _with_columns_named_as(first, second)
     words = {first.positive: second.positive, first.negative: second.negative}
     subjects = (

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.text import is_missing, word_key
+from lexjax.cohort.text import word_key
 
 DUPLICATES = "some subjects may be duplicates"
 
@@ -40,12 +40,11 @@ def untried_columns(cohort: Cohort, tried: Sequence[str]) -> list[str]:
     """The columns that differ between subjects and had no baseline, but for the label's own."""
     spoken_for = set(map(cohort.column_name, tried))
     spoken_for.add(cohort.column_name(re.split("[<>=!]", cohort.positive)[0]))  # as in phq9>10
-    labels = [{word_key(subject.label or "")} for subject in cohort.subjects]
-    untried = []
-    for column in (name for name in cohort.covariates if name not in spoken_for):
-        values = [
-            {word_key(cell) for cell in subject.covariates.get(column, ()) if not is_missing(cell)}
-            for subject in cohort.subjects
-        ]
-        untried += [column] * (values != labels and any(own != values[0] for own in values))
-    return untried
+
+    def says_more(column: str) -> bool:
+        cells = [subject.covariates.get(column, ()) for subject in cohort.subjects]
+        labels = ({word_key(subject.label or "")} for subject in cohort.subjects)
+        copies = (set(map(word_key, own)) - {""} == x for own, x in zip(cells, labels, strict=True))
+        return len(set(cells)) > 1 and not all(copies)
+
+    return [name for name in cohort.covariates if name not in spoken_for and says_more(name)]

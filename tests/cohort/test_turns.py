@@ -23,6 +23,7 @@ LABELLED = [
     "<i>two</i> three",
     "[SPEAKER_00]: one two\n[SPEAKER_00]: three",
     "Jo Roe: one two three",
+    "INV: secret\n\x1b[32mPAR: one two three\x1b[0m",
     "[0.00s -> 2.40s] one two\n[2.40s -> 3.00s] three",
     "0.000000\t2.400000\tone two\n2.400000\t3.000000\tthree",
     "0:00\none two\n0:04\nthree",

@@ -3,6 +3,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import lexjax
+from lexjax.cohort import tokenise
 from lexjax.cohort.dictionary import Dictionary
 from lexjax.lexical import fit_bag, tf_idf
 from lexjax.lexical.documents import count_terms, spell_terms
@@ -49,3 +50,17 @@ def test_a_bad_dictionary_is_explained(tmp_path, text, cause):
     (tmp_path / "a.dic").write_text(text)
     with pytest.raises(lexjax.InputError, match=cause):
         Dictionary.read(tmp_path / "a.dic")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "%\n1 a\n2 b\n%\nex-wife 1\nex 2\ncan't 1\nl' 2\nami* 1\n911 2\n",
+        "Mine\n\na;DicTerm;b;remarks\nX;ex-wife\n;ex;x;old\nX;can't\n;l';X\nX;ami*\n;911;X\n",
+    ],
+)
+def test_entries_are_tokenised_as_the_text_is(tmp_path, text):
+    (tmp_path / "a").write_text(text)
+    dictionary, tokens = Dictionary.read(tmp_path / "a"), tokenise("ex-wife, ex, can't, l'amie, 42")
+    assert dictionary.categories == ["a", "b"]
+    assert dictionary.shares(tokens) * len(tokens) == pytest.approx([3, 2])
