@@ -36,13 +36,15 @@ _LABELS = [
     regex.compile(form)
     for form in (
         rf"[\[(<]?{_NAME}[\])>]?\s*(?:{_STAMP}|(?P<start>{_CLOCK}))?\s*[:\uff1a](?!//|(?<=\d:)\d)",
-        rf"{_NAME}\s*(?:{_STAMP}|\s(?P<start>{_CLOCK}))$",
+        rf"\[?{_NAME}\]?\s*(?:{_STAMP}|\s(?P<start>{_CLOCK}))$",
         rf"[\[(<](?P<name>{_KNOWN.pattern})[\])>]",
         rf"(?P<name>{_KNOWN.pattern})(?:$|\t|\s+[-\u2013\u2014]\s|\s*{_STAMP})",
     )
 ]
 _CAPITALISED = regex.compile(r"\p{Lu}\S*(?: (?:\p{Ll}{1,3} )*[\p{Lu}\p{N}(]\S*)*")
 _WITHIN_A_LINE = regex.compile(rf"(?<=[^\s\[(<][ \t]+)(?=\[?(?=\p{{Lu}})(?:{_KNOWN.pattern})\]?:)")
+_FULL_NAME = regex.compile(r"\p{Lu}\p{Ll}+\.?(?:,? \p{Lu}[\p{L}'-]*\p{Ll}){1,3}")
+_UNREAD_TIMES = regex.compile(r"\d\s*-->\s*\d")
 _GAP = regex.compile(r"[^\S\n]{3,}")  # a long one would make the patterns backtrack
 _NOT_SPOKEN = regex.compile(
     r"(?im)</?(?:[ibu]|font)(?: [^<>\n]*)?>|\x1b\[[\d;]*m|\*\*"  # formatting
@@ -76,13 +78,15 @@ def read_plain(
     if not _MAY_BE_MARKED.search(text):
         return Transcript([Segment(text=text)], {})
     rows = _WITHIN_A_LINE.sub("\n", _NOT_SPOKEN.sub("", _GAP.sub("\t", text))).split("\n")
-    rows = list(filter(None, map(str.strip, rows)))
+    rows = _with_names_marked(list(filter(None, map(str.strip, rows))))
     # A line that opens with 10:30 is prose, unless the time stands alone or is a habit.
     clocks = [match for row in rows if (match := _OPENING_CLOCK.match(row))]
     stamped = len(clocks) > max(len(rows) // 3, 1) or any(
         match[0].count(":") > 1 or (match[0] == match.string and rows[1:]) for match in clocks
     )
     lines = [_parse(row, stamped) for row in rows]
+    if any(_UNREAD_TIMES.search(line.whole) for line in lines):
+        raise InputError(f"{source} has times in a form that is not read; write them as 0:01:02.5")
     speakers = _speakers(lines, named, turn)
     turns = list(_turns(lines, speakers))
     if speakers:
@@ -97,6 +101,14 @@ def read_plain(
 
 def opens_with_a_label(text: str) -> bool:
     return bool(_LABELS[0].match(text))
+
+
+def _with_names_marked(rows: list[str]) -> list[str]:
+    """Full names that take turns on lines of their own are labels, as Teams writes them."""
+    names = {row: n for row, n in Counter(filter(_FULL_NAME.fullmatch, rows)).items() if n > 1}
+    if len(names) < 2 or sum(names.values()) < len(rows) // 5:
+        return rows
+    return [f"{row}:" if row in names else row for row in rows]
 
 
 def _parse(row: str, stamped: bool) -> _Line:

@@ -24,7 +24,7 @@ _MARKUP = {
         "JSON": r"""\A\s*(?:\[\s*)?\{\s*["'][^\n]*?["']\s*:""",
         "RTF": r"\A\s*\{\\rtf",
         "PDF": r"\A%PDF-",
-        "WebVTT": r"\A\s*WEBVTT",
+        "WebVTT": r"\A\s*WEBVTT|<v [^<>\n]+>",
         "SubStation subtitles": r"\A\s*\[Script Info\]",
         "RTTM, CTM or STM": r"\A(?:;;.*\n)*(?:SPEAKER )?\S+ [1AB] (?:\S+ )?\d+\.\d+ \d+\.\d+ ",
         "a table with a header": r'(?i)\A\s*(?=.*(?:start|begin|speaker|tmin))(?:"?\w+"?[\t,;])+'

@@ -63,6 +63,8 @@ def test_prose_with_a_colon_or_a_time_keeps_every_word(read, text):
     ("text", "names"),
     [
         ("Ann: secret\nJo: one", ("Ann", "Jo")),
+        ("[Ann Lee] 10:31:05\nsecret\n[Jo Roe] 10:31:09\none", ("Ann Lee", "Jo Roe")),
+        ("Ann Lee\nsecret\nJo Roe\none\nAnn Lee\nsecret\nJo Roe\n.", ("Ann Lee", "Jo Roe")),
         ("I: secret\nP: one", ("I", "P")),
         ("[SPEAKER_00]: secret\n[SPEAKER_01]: one", ("SPEAKER_00", "SPEAKER_01")),
         ("Ann Lee  0:01\nsecret\n\nJo van Roe  0:04\none", ("Ann Lee", "Jo van Roe")),
@@ -87,11 +89,12 @@ def test_other_speakers_are_listed_until_one_is_named(read, text, names):
         "WEBVTT\n\n00:00.000 --> 00:01.000\n<v Ann>one",
         "SPEAKER a 1 0.00 1.50 <NA> <NA> ann <NA> <NA>",
         "start_time\tstop_time\tspeaker\tvalue\n1.0\t2.0\tEllie\tsecret",
+        "0:0:1.2 --> 0:0:3.4\none",
         "PAR\t\t0.5\t2.5\tone",
     ],
 )
 def test_markup_is_refused_under_any_name(read, text):
-    with pytest.raises(lexjax.InputError, match="which is not read"):
+    with pytest.raises(lexjax.InputError, match="is not read"):
         read(text)
 
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -60,17 +64,43 @@ def too_large(_, data, run):
     return jnp.sort(jnp.cumsum(jnp.full((2**23, 2**23), run.role[0]), axis=0), axis=1)[:2, :2]
 
 
-@pytest.mark.parametrize("repeated", [False, True])
-def test_a_real_failure_to_allocate_leads_to_smaller_chunks(repeated):
+def test_a_real_failure_to_allocate_leads_to_smaller_chunks():
     def cramped(data, runs, watch):
         if len(runs.key) > 2:
-            if repeated:  # how JAX reports it from a program that has run before
-                raise ValueError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate")
             return mapped(too_large, None, data, runs)
         return work(data, runs, watch)
 
     swept = sweep(cramped, DATA, take(RUNS, slice(3)), run_bytes=1, devices=jax.devices()[:1])
     np.testing.assert_array_equal(swept["bits"], sweep(work, DATA, RUNS, run_bytes=1)["bits"][:3])
+
+
+REPEATED = """
+import resource, jax, jax.numpy as jnp, numpy as np
+from lexjax.training import Run, run_keys, sweep
+
+fill = jax.jit(lambda x: jnp.full(2**29, x))
+def work(data, runs, watch):
+    if len(runs.key) > 1:
+        for _ in range(2):
+            fill(np.int8(1)).block_until_ready()
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        limits = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**25, limits[1]))
+        try:
+            kept = [fill(np.int8(1)).block_until_ready() for _ in range(3)]
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
+    return np.full(len(runs.key), len(runs.key))
+
+runs = Run(run_keys(range(2)), *np.zeros((4, 2, 3), np.int8))
+assert sweep(work, None, runs, run_bytes=1).tolist() == [1, 1]
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_so_does_one_in_a_program_that_has_run_before():
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
+    subprocess.run([sys.executable, "-c", REPEATED], check=True, env=environment)
 
 
 def test_signals_that_cannot_be_placed_are_streamed_and_other_data_is_explained():
