@@ -53,6 +53,7 @@ _NOT_SPOKEN = regex.compile(
 )
 _MAY_BE_MARKED = regex.compile(
     rf"(?m)[:\uff1a\t<\x1b]|\d\.\d|\d ?s? ?-+>|^[^\w\n]*(?:{_KNOWN.pattern})\b"
+    rf"|^{_FULL_NAME.pattern}\s*\n"
 )
 
 
