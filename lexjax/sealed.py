@@ -12,9 +12,9 @@ _START = 1  # not 0, under which a file of four zeros would pass
 _AT_ONCE = 1 << 20
 
 
-def write_sealed(path: Path, parts: Iterable[bytes | memoryview], *, private: bool = False) -> None:
+def write_sealed(path: Path, parts: Iterable[bytes | memoryview]) -> None:
     checksum = _START
-    with atomic(path, private=private) as file:
+    with atomic(path) as file:
         for part in parts:
             file.write(part)
             checksum = zlib.crc32(part, checksum)

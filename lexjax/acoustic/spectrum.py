@@ -5,6 +5,7 @@ import numpy as np
 from lexjax.acoustic.pieces import SAMPLE_RATE
 
 FRAME = 256
+_TAPER = np.blackman(FRAME)
 _MOST_FRAMES = 2000
 _HERTZ = SAMPLE_RATE / FRAME
 _BANDS = np.array([0, 3, 16, 48, 96, 129])
@@ -25,7 +26,7 @@ def _spectra(signal: np.ndarray) -> np.ndarray:
     frames = signal[: len(signal) // FRAME * FRAME].reshape(-1, FRAME)
     frames = frames[:: -(-len(frames) // _MOST_FRAMES)]
     centred = frames - frames.mean(axis=1, keepdims=True)
-    return np.abs(np.fft.rfft(centred * np.blackman(FRAME))) ** 2
+    return np.abs(np.fft.rfft(centred * _TAPER)) ** 2
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

@@ -12,14 +12,17 @@ from lexjax.acoustic.channels import hold_different_speakers, mix
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.acoustic.sketches import sketch
 from lexjax.acoustic.spectrum import bandwidth, noise_floors
-from lexjax.cohort.cache import Cache, file_digest, json_array, read_entry, write_entry
+from lexjax.cohort.cache import Cache, file_digest
 from lexjax.cohort.decoding import decode, opened
 from lexjax.cohort.model import Recording
 from lexjax.cohort.rules import Rules
 from lexjax.cohort.segments import Segment
+from lexjax.cohort.text import unreadable
 from lexjax.errors import InputError
+from lexjax.sealed import is_sealed, write_sealed
 
 USABLE, SHORT, SILENT, OUTSIDE = "usable", "short", "silent", "outside"
+_QUICK_TO_DIGEST = 10_000_000  # bytes
 _SHORTEST = SAMPLE_RATE * 25 // 1000  # one frame of openSMILE's
 _FULL_SCALE = 32767 / 32768  # openSMILE wraps around above this
 _DITHER = 5 / 32768  # from trough to peak: editors add this much noise to silence as they save it
@@ -38,25 +41,25 @@ def cut_file(
     path: Path, channel: int | None, takes: Sequence[Sequence[Segment]], cache: Cache, rules: Rules
 ) -> list[Cut]:
     """Make a recording of each list of spans. The file is decoded once, if the cache lacks any."""
-    with opened(path) as stream:
+    try:
+        if path.stat().st_size > _QUICK_TO_DIGEST:
+            with opened(path):  # its header may show that it is past the limit
+                pass
         key = file_digest(path), channel, rules.audio
-        spans = ([(each.start, each.end, each.slack) for each in take] for take in takes)
-        entries = [cache.path("audio", *key, each) for each in spans]
-        facts = [found and json.loads(bytes(found["facts"])) for found in map(read_entry, entries)]
-        if all(facts):
-            return list(map(_described, entries, facts))
-        signal, whole = _one_voice(path, stream, channel, rules)
-    for place, (entry, take) in enumerate(zip(entries, takes, strict=True)):
-        arrays, found = _cut(signal, take, rules)
-        facts[place] = found | whole
-        write_entry(entry, **arrays, facts=json_array(facts[place]))
-    return list(map(_described, entries, facts))
+    except OSError as error:
+        raise unreadable(path, error) from None
+    spans = ([(each.start, each.end, each.slack) for each in take] for take in takes)
+    entries = [cache.path("audio", *key, each) for each in spans]
+    if not all(map(is_sealed, entries)):
+        signal, whole = _one_voice(path, channel, rules)
+        for entry, take in zip(entries, takes, strict=True):
+            samples, facts = _cut(signal, take, rules)
+            write_sealed(entry, [f"{json.dumps(facts | whole)}\n".encode(), samples.data])
+    return list(map(_described, entries))
 
 
-def _one_voice(
-    path: Path, stream: Any, channel: int | None, rules: Rules
-) -> tuple[np.ndarray, dict[str, Any]]:
-    channels, rate = decode(path, stream, centred=rules.audio > 1)
+def _one_voice(path: Path, channel: int | None, rules: Rules) -> tuple[np.ndarray, dict[str, Any]]:
+    channels, rate = decode(path, centred=rules.audio > 1)
     if channel is not None:
         if channel >= len(channels):
             raise InputError(f"{path} has no channel {channel + 1}; correct audio_channel")
@@ -74,7 +77,7 @@ def _one_voice(
 
 def _cut(
     signal: np.ndarray, take: Sequence[Segment], rules: Rules
-) -> tuple[dict[str, Any], dict[str, Any]]:
+) -> tuple[np.ndarray, dict[str, Any]]:
     duration = len(signal) / SAMPLE_RATE
     verdicts, usable, times = [], [], []
     for segment in take:
@@ -98,8 +101,7 @@ def _cut(
         "floors": noise_floors(joined).round(2).tolist() if usable else [],
     }
     samples, step = _quantise(joined)
-    lengths = np.array([len(piece) for piece in usable], int)
-    return {"samples": samples, "step": np.array([step]), "lengths": lengths}, facts
+    return samples, facts | {"step": float(step), "lengths": list(map(len, usable))}
 
 
 def _judge(piece: np.ndarray) -> str:
@@ -107,7 +109,8 @@ def _judge(piece: np.ndarray) -> str:
         return SHORT
     # Resampling rings at the ends of a constant offset, and ripples in between.
     inner = piece[_SHORTEST // 3 : -_SHORTEST // 3]
-    return SILENT if np.ptp(inner) <= max(1e-3 * np.abs(inner).max(), _DITHER) else USABLE
+    low, high = inner.min(), inner.max()
+    return SILENT if high - low <= max(1e-3 * max(high, -low), _DITHER) else USABLE
 
 
 def _quantise(signal: np.ndarray) -> tuple[np.ndarray, np.float32]:
@@ -124,7 +127,11 @@ def _quantise(signal: np.ndarray) -> tuple[np.ndarray, np.float32]:
     return np.rint(signal, out=signal).astype(np.int16), step
 
 
-def _described(entry: Path, facts: Any) -> Cut:
+def _described(entry: Path) -> Cut:
+    """An entry is a line of JSON, and then the samples."""
+    with entry.open("rb") as file:
+        facts = json.loads(file.readline())
+    del facts["step"], facts["lengths"]
     outcome = [facts.pop(name) for name in Cut._fields[1:]]
     facts |= {"times": tuple(map(tuple, facts["times"])), "floors": tuple(facts["floors"])}
     facts["bandwidth"] = min(facts["bandwidth"], facts["rate"] / 2)

@@ -34,7 +34,7 @@ def file_digest(path: Path) -> str:
 class Cache:
     """A folder that is safe to delete between evaluations, and to share between processes.
 
-    Entries are sealed safetensors: `np.load` fails now and then in Python 3.11's threads.
+    Arrays are sealed safetensors: `np.load` fails now and then in Python 3.11's threads.
     """
 
     folder: Path
@@ -55,30 +55,20 @@ class Cache:
 
     def array(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """The array for this key, which is computed only if it is not there, or not whole."""
-        if stored := read_entry(path := self.path(kind, key)):
-            return stored["array"]
-        write_entry(path, array=(array := compute()))
+        if stored := read_sealed(path := self.path(kind, key)):
+            return load(stored)["array"]
+        array = compute()
+        write_sealed(path, [save({"array": np.ascontiguousarray(array)})])
         return array
+
+    def json(self, kind: str, key: Any, compute: Callable[[], Any]) -> Any:
+        """The same for anything that JSON can hold."""
+        if not (stored := read_sealed(path := self.path(kind, key))):
+            write_sealed(path, [stored := json.dumps(compute()).encode()])
+        return json.loads(stored)
 
     def file(self, text: str) -> Path:
         """A file with this text, for code that reads only paths."""
         with atomic(path := self.path("files", text, suffix=".txt")) as file:
             file.write(text.encode())
         return path
-
-    def json(self, kind: str, key: Any, compute: Callable[[], Any]) -> Any:
-        """The same for anything that JSON can hold."""
-        return json.loads(bytes(self.array(kind, key, lambda: json_array(compute()))))
-
-
-def read_entry(path: Path) -> dict[str, np.ndarray] | None:
-    content = read_sealed(path)
-    return load(content) if content else None
-
-
-def write_entry(path: Path, **arrays: np.ndarray) -> None:
-    write_sealed(path, [save({name: np.ascontiguousarray(x) for name, x in arrays.items()})])
-
-
-def json_array(value: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)

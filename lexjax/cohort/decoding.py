@@ -39,7 +39,8 @@ def opened(path: Path) -> Iterator[Any]:
             options = {"protocol_whitelist": "none"}
             if re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL):
                 streamed = _lacks_its_size(path, file)
-                options |= {"ignore_length": str(int(streamed)), "max_size": str(_BLOCK)}
+                options["ignore_length"] = str(int(streamed))
+                options |= {"max_size": str(_BLOCK), "max_probe_packets": "1"}  # for speed
             file.seek(0)
             # Before PyAV 19, a tag that is not UTF-8 is an error.
             lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
@@ -58,18 +59,19 @@ def opened(path: Path) -> Iterator[Any]:
 def duration(path: Path) -> float:
     """In seconds, from the header if that has it."""
     with opened(path) as stream:
-        return _promised(stream) or decode(path, stream)[0].shape[1] / SAMPLE_RATE
+        return _promised(stream) or decode(path)[0].shape[1] / SAMPLE_RATE
 
 
-def decode(path: Path, stream: Any, *, centred: bool = True) -> tuple[np.ndarray, int]:
-    """An opened file as float32 (channels, samples) at 16 kHz, and its own lowest rate.
+def decode(path: Path, *, centred: bool = True) -> tuple[np.ndarray, int]:
+    """A whole file as float32 (channels, samples) at 16 kHz, and its own lowest rate.
 
     Args:
         centred: take away each channel's constant offset.
     """
-    # Files that were joined can change their rate or their channels.
-    runs = itertools.groupby(_frames(path, stream), _shape)
-    parts = [(_resampled(path, frames, *shape[:2], centred), shape[0]) for shape, frames in runs]
+    with opened(path) as stream:
+        # Files that were joined can change their rate or their channels.
+        runs = itertools.groupby(_frames(path, stream), _shape)
+        parts = [(_resampled(path, run, *shape[:2], centred), shape[0]) for shape, run in runs]
     if not any(part.size for part, _ in parts):
         raise InputError(f"{path} is empty: it decodes to no audio; {_AGAIN}")
     signals, rates = zip(*parts, strict=True)

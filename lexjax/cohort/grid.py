@@ -59,6 +59,8 @@ def _split(path: Path, lines: list[str], above: int, separator: str) -> Grid:
 
 
 def _plain(cell: str) -> str:
+    if cell.isalnum():
+        return cell
     if "_x00" in cell:
         cell = _ESCAPED.sub(" ", cell)
     clean = unguarded(cell.strip())

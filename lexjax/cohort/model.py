@@ -1,6 +1,7 @@
 """A cohort in memory. Its audio stays in the cache until it is asked for."""
 
 import dataclasses
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
@@ -8,13 +9,14 @@ from typing import Self
 import numpy as np
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
-from lexjax.cohort.cache import Cache, digest, read_entry
+from lexjax.cohort.cache import Cache, digest
 from lexjax.cohort.demographics import usual_name
 from lexjax.cohort.records import UNUSABLE
 from lexjax.cohort.rules import CURRENT, Rules
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.text import fold_case
 from lexjax.errors import InputError, raise_problems
+from lexjax.sealed import read_sealed
 
 _OWN_COLUMNS = {"subject": "id", "label": "label", "split": "split", "fold": "fold"}
 
@@ -39,9 +41,11 @@ class Recording:
         """Each span as float32 mono at 16 kHz, inside (-1, 1)."""
         if not self.path:
             raise InputError("exported features hold no audio; use the cohort's table for this")
-        if not (stored := read_entry(self.path)):
+        if not (entry := read_sealed(self.path)):
             raise InputError(f"{self.path} was damaged or deleted while in use; start again")
-        return np.split(stored["samples"] * stored["step"], np.cumsum(stored["lengths"])[:-1])
+        facts = json.loads(entry[: (start := entry.index(b"\n") + 1)])
+        samples = np.frombuffer(entry, np.int16, offset=start) * np.float32(facts["step"])
+        return np.split(samples, np.cumsum(facts["lengths"])[:-1])
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -51,10 +52,8 @@ _NOT_SPOKEN = regex.compile(
     r"|^Transcribed by \S*otter\.ai\s*$"
     r"|^[ \t]*\d+[ \t]*\n(?=[^\n]{0,20}-->)|^[ \t]*(?:>>|[-*]\s)"  # a subtitle's number; a bullet
 )
-_MAY_BE_MARKED = regex.compile(
-    rf"(?m)[:\uff1a\t<\x1b]|\d\.\d|\d ?s? ?-+>|^[^\w\n]*(?:{_KNOWN.pattern})\b"
-    rf"|^{_FULL_NAME.pattern}\s*\n"
-)
+_A_SIGN = re.compile(r"[:\uff1a\t<>{\x1b]|\.(?<=\d\.)\d")
+_A_NAME = regex.compile(rf"[^\w\n]*(?:{_KNOWN.pattern})\b|{_FULL_NAME.pattern}\s*$")
 
 
 class _Line(NamedTuple):
@@ -76,7 +75,7 @@ def read_plain(
         named: a speaker's label, however unusual.
         turn: whether the text is known to open with a label.
     """
-    if not _MAY_BE_MARKED.search(text):
+    if is_plainly_prose(text):
         return Transcript([Segment(text=text)], {})
     rows = _WITHIN_A_LINE.sub("\n", _NOT_SPOKEN.sub("", _GAP.sub("\t", text))).split("\n")
     rows = _with_names_marked(list(filter(None, map(str.strip, rows))))
@@ -98,6 +97,11 @@ def read_plain(
             logger.warning("%s: left out the heading above its first speaker label", source)
         turns = [each for each in turns if each.speaker]
     return Transcript(_with_ends(turns), dict.fromkeys(speakers.values(), ""))
+
+
+def is_plainly_prose(text: str) -> bool:
+    """A quick look, which spares most texts the search for labels and times."""
+    return not _A_SIGN.search(text) and not any(map(_A_NAME.match, text.split("\n")))
 
 
 def opens_with_a_label(text: str) -> bool:

@@ -35,6 +35,9 @@ class Segment:
 
 def heard_once(own: Sequence[Segment], others: Sequence[Segment] = ()) -> Iterator[Segment]:
     """A speaker's segments, less the audio that an earlier one holds or in which others speak."""
+    if not any(segment.audio for segment in own):
+        yield from own
+        return
     files = {path: os.path.realpath(path) for path in {s.audio for s in (*own, *others)} if path}
     theirs: dict[str, list[Interval]] = defaultdict(list)
     for segment in others:

@@ -25,7 +25,7 @@ def with_speech(
 
 def _with_words(subject: Subject, rules: Rules) -> Subject:
     texts = [segment.text for segment in subject.segments if segment.text]
-    tokens = tuple(token for text in texts for token in tokenise(text, rules))
+    tokens = tuple(tokenise("\n".join(texts), rules))
     return dataclasses.replace(subject, tokens=tokens, text=" ".join(" ".join(texts).split()))
 
 

@@ -1,6 +1,7 @@
 """Reading a user's text: a file, a word, a number or a time, as people type them."""
 
 import contextlib
+import functools
 import io
 import json
 import re
@@ -65,6 +66,7 @@ def tidy(word: str) -> str:
     return unicodedata.normalize("NFC", " ".join(word.split()))
 
 
+@functools.lru_cache(maxsize=4096)  # labels, roles and speakers recur on every row
 def fold_case(word: str) -> str:
     return tidy(word).casefold()
 

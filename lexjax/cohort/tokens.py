@@ -1,6 +1,9 @@
 """From text to tokens, normalised as in Villatoro-Tello et al. (2021)."""
 
+import functools
+import itertools
 import unicodedata
+from collections.abc import Callable
 
 import regex
 
@@ -18,7 +21,7 @@ def _token_pattern(alone: str, letter: str) -> regex.Pattern[str]:
     return regex.compile(
         rf"""(?P<number> <number> | (?>\p{{Nd}}+ (?:[.,:]\p{{Nd}}+)*) (?!{letter}) )
            | (?P<event> <[^\s<>][^<>\n]{{0,60}}> | \[[^\[\]\n]{{1,60}}\] )
-           | (?=[\p{{L}}\p{{N}}]) (?: {alone} | {letter}+ (?:'{letter}+)* )""",
+           | (?=[\p{{L}}\p{{N}}]) (?P<word> {alone} | {letter}+ (?:'{letter}+)* )""",
         regex.VERBOSE | regex.V1,
     )
 
@@ -60,18 +63,23 @@ def tokenise(text: str, rules: Rules = CURRENT) -> list[str]:
     >>> tokenise("睡了3天")
     ['睡', '了', '<number>', '天']
     """
-    tokens = []
-    for match in _TOKEN[rules.words].finditer(normalised(text, rules)):
-        if match["number"]:
-            tokens.append(NUMBER)
-        elif match["event"]:
-            tokens.append(NON_SPEECH)
-        else:
-            tokens.extend(_expand(match[0], rules))
-    return tokens
+    found = _TOKEN[rules.words].findall(normalised(text, rules))
+    return list(itertools.chain.from_iterable(map(_tokens_under(rules), found)))
+
+
+@functools.cache
+def _tokens_under(rules: Rules) -> Callable[[tuple[str, str, str]], list[str]]:
+    @functools.lru_cache(maxsize=1 << 16)  # most words recur
+    def tokens_of(groups: tuple[str, str, str]) -> list[str]:
+        number, event, word = groups
+        return [NUMBER] if number else [NON_SPEECH] if event else _expand(word, rules)
+
+    return tokens_of
 
 
 def normalised(text: str, rules: Rules = CURRENT) -> str:
+    if text.isascii():
+        return text.replace("`", "'").lower()
     plain = _APOSTROPHES.sub("'", _INVISIBLE.sub("", text)).lower()
     if rules.words > 1:
         plain = plain.replace("i\u0307", "i")  # what the Turkish İ lowers to

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lexjax.cohort.model import name_rows
-from lexjax.cohort.plain import opens_with_a_label, read_plain
+from lexjax.cohort.plain import is_plainly_prose, opens_with_a_label, read_plain
 from lexjax.cohort.segments import Segment, heard_once
 from lexjax.cohort.speakers import Transcript, find_participant, is_interviewer, speaker_key
 from lexjax.cohort.table import Row
@@ -68,17 +68,18 @@ def _read(
     rows: list[Row], speaker: str | None, encoding: str | None, turn: bool, notices: list[str]
 ) -> list[_Turn]:
     """The turns of the rows that name one transcript, or of one row with its own text."""
-    first, speakers = rows[0], {speaker_key(row.segment.speaker) for row in rows} - {""}
+    first, text = rows[0], rows[0].segment.text or ""
+    if not first.transcript and "\n" not in text and is_plainly_prose(text):
+        return [_Turn(first.segment, first.interviewer)]
+    speakers = {speaker_key(row.segment.speaker) for row in rows} - {""}
     # Rows that differ in their speaker are turns, and name no participant.
     given = next(filter(None, (row.segment.speaker for row in rows)), None)
     named = given if len(speakers) == 1 else speaker
     if first.transcript:
         source, transcript = str(first.transcript), read_turns(first.transcript, named, encoding)
-    elif text := first.segment.text:
+    else:
         refuse_markup(text, source := "its text")
         transcript = read_plain(text, source, named, turn=turn)
-    else:
-        return [_Turn(first.segment, first.interviewer)]
 
     if transcript.roles and (first.transcript or len(transcript.roles) > 1):
         return list(

@@ -25,7 +25,7 @@ from lexjax.training.sweeps import Watch
 
 ON_REQUEST = "silences", "interviewer"
 _DEFAULT = "majority", "amount", "recording"
-_WIDTH_STEP = 4  # columns of zeros let the baselines share their compiled programs
+_WIDTH_STEP = 12  # columns of zeros let the baselines share their compiled programs
 _BANDS = 16
 
 

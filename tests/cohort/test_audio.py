@@ -216,7 +216,7 @@ def test_real_wide_audio_is_not_taken_for_narrow(real_data):
 def test_a_recording_past_the_limit_is_refused_from_its_header(load_audio, write, monkeypatch):
     monkeypatch.delattr(audio, "file_digest")
     with pytest.raises(lexjax.InputError, match="limit of 6 hours"):
-        load_audio(write("long.wav", np.zeros(7 * 3600), rate=1))
+        load_audio(write("long.wav", np.zeros(7 * 3600 * 250), rate=250))
 
 
 def test_a_change_to_an_included_file_is_noticed(load_audio, write, voice, tmp_path):
