@@ -19,6 +19,7 @@ from lexjax.errors import raise_problems
 from lexjax.evaluation.plan import Plan
 from lexjax.systems import Prepared, System
 from lexjax.systems.lineup import Lineup
+from lexjax.systems.network import NetworkSystem, require_working_flax
 from lexjax.training.checkpoint import SUFFIX, Checkpoint
 from lexjax.training.devices import is_first_host
 from lexjax.training.runs import Role, Run
@@ -50,6 +51,8 @@ def check_inputs(lineup: Lineup, plan: Plan) -> None:
     systems = lineup.systems.items()
     if any(each[0].reads_tokens for _, each in systems):
         refuse_unsplit_text(plan.cohort)
+    if any(isinstance(each[0], NetworkSystem) for _, each in systems):
+        require_working_flax()
     _check(lineup, plan, {name: [s.has_input(plan.cohort) for s in each] for name, each in systems})
 
 

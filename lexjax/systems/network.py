@@ -2,9 +2,11 @@
 
 import abc
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
+import flax
 import flax.linen as nn
 import jax
 import numpy as np
@@ -49,6 +51,7 @@ class NetworkSystem(System):
         return Conditioner()
 
     def trainer(self, data: Any) -> Trainer:
+        require_working_flax()
         trainer = self.our_trainer(data)
         if self.module is not None:
             network = OwnNetwork(self.module, waveform=not self.maskable)
@@ -76,6 +79,18 @@ def stored(extractor: Extractor, cohort: Cohort, window: int) -> Store:
     if not is_sealed(path):
         write_store(path, extractor.over(cohort), window=window)
     return open_store(path)
+
+
+@functools.cache
+def require_working_flax() -> None:
+    """pip lets an old Flax stand beside a JAX that has dropped what it calls, as on some Colabs."""
+    try:
+        jax.eval_shape(lambda: nn.Dense(1).init(jax.random.key(0), np.zeros(1, np.float32)))
+    except AttributeError:
+        raise InputError(
+            f"the networks need a newer Flax than {flax.__version__} beside JAX {jax.__version__}: "
+            f"pip install --upgrade flax jax=={jax.__version__}"
+        ) from None
 
 
 def _check_module(trainer: Trainer) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 import lexjax
-from lexjax.systems import KINDS
+from lexjax.systems import KINDS, network
 from lexjax.systems.lineup import Lineup, make_lineup
 
 
@@ -100,3 +100,10 @@ def test_the_2021_presets_hold_the_first_vote_of_table_3(lineup):
 def test_bad_settings_are_named(lineup, arguments, message):
     with pytest.raises(lexjax.InputError, match=message):
         lineup(**arguments)
+
+
+def test_a_flax_that_cannot_run_on_this_jax_is_named_before_any_work(simulated, monkeypatch):
+    network.require_working_flax.cache_clear()
+    monkeypatch.setattr("flax.linen.Dense.init", lambda *_: network.jax.core.dropped)
+    assert "pip install --upgrade flax" in lexjax.check(simulated, systems="lstm")["problems"][0]
+    assert not lexjax.check(simulated, systems="svm")["problems"]
