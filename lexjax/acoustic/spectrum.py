@@ -10,9 +10,10 @@ _MOST_FRAMES = 2000
 _HERTZ = SAMPLE_RATE / FRAME
 _BANDS = np.array([0, 3, 16, 48, 96, 129])
 _PAUSE_RATIO = 30
-FLOORS = len(_BANDS) + 1
-_SLOWER = 16
-_MAINS = slice(11, 17)  # at that slower rate, from 43 to 63 Hz: below every voice
+_QUIETEST_ONE_IN = 30
+_SLOWER = 16  # for bins 3.9 Hz apart
+_MAINS, _BELOW_THE_MAINS = [13, 15], slice(6, 11)
+CHANNEL_LEVELS = len(_BANDS) + 2
 _LOWEST_EDGE = 2500
 _CLIFF_DB, _CLIFF_BINS, _EMPTY_DB = 30, 12, 50
 
@@ -33,21 +34,27 @@ def _decibels(power: np.ndarray) -> np.ndarray:
     return 10 * np.log10(power + 1e-14)
 
 
-def noise_floors(signal: np.ndarray) -> np.ndarray:
-    """(7,) in decibels: what lies beneath the voice, at its lowest and in five bands; and hum.
+def channel_levels(signal: np.ndarray) -> np.ndarray:
+    """(8,) in decibels, of the channel and not the voice: the peak, the noise floors, and hum.
 
-    The bands are heard in the quietest frames. Without pauses those hold the voice, so there each
-    band gets the lowest floor, which is where the voice hides the channel least.
+    The floors are the lowest of any band, then those of five bands in the quietest frames. Without
+    pauses those frames hold the voice, so each band gets the lowest floor, where it hides least.
     """
     power = _spectra(signal)
     power = power[power.any(axis=1) | ~power.any()]  # digital silence is an editor's
-    tenth, levels = len(power) // 10, power.sum(axis=1)
-    lowest = np.sort(power[:, 1:].reshape(len(power), -1, 8).mean(axis=2), axis=0)[tenth].min()
-    quiet, loud = np.sort(levels)[[tenth, -1 - tenth // 2]]
+    few, levels = len(power) // _QUIETEST_ONE_IN, power.sum(axis=1)
+    lowest = np.sort(power[:, 1:].reshape(len(power), -1, 8).mean(axis=2), axis=0)[few].min()
+    quiet, loud = np.sort(levels)[[few, -1 - few]]
     bands = np.add.reduceat(power[levels <= quiet].mean(axis=0), _BANDS[:-1]) / np.diff(_BANDS)
+    floors = np.where(quiet < loud / _PAUSE_RATIO, bands, lowest)
+    return _decibels(np.r_[max(signal.max(), -signal.min()) ** 2, lowest, floors, _hum(signal)])
+
+
+def _hum(signal: np.ndarray) -> float:
+    """The power at the mains' 50 or 60 Hz, as a multiple of that a little lower."""
     slow = signal[: len(signal) // _SLOWER * _SLOWER].reshape(-1, _SLOWER).mean(axis=1)
-    hum = np.median(_spectra(np.pad(slow, (0, max(FRAME - len(slow), 0))))[:, _MAINS].max(axis=1))
-    return _decibels(np.r_[lowest, np.where(quiet < loud / _PAUSE_RATIO, bands, lowest), hum])
+    power = _spectra(np.pad(slow, (0, max(FRAME - len(slow), 0)))).mean(axis=0)
+    return power[_MAINS].max() / (power[_BELOW_THE_MAINS].mean() + 1e-14)
 
 
 def bandwidth(signal: np.ndarray) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from lexjax.acoustic.channels import hold_different_speakers, mix
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.acoustic.sketches import sketch
-from lexjax.acoustic.spectrum import bandwidth, noise_floors
+from lexjax.acoustic.spectrum import bandwidth, channel_levels
 from lexjax.cohort.cache import Cache, file_digest
 from lexjax.cohort.decoding import decode, opened
 from lexjax.cohort.model import Recording
@@ -98,7 +98,7 @@ def _cut(
         "bandwidth": bandwidth(joined) if usable else 0,
         "level": float(20 * np.log10(joined.std())) if usable else 0,
         "sketch": sketch(joined).hex(),
-        "floors": noise_floors(joined).round(2).tolist() if usable else [],
+        "channel": channel_levels(joined).round(2).tolist() if usable else [],
     }
     samples, step = _quantise(joined)
     return samples, facts | {"step": float(step), "lengths": list(map(len, usable))}
@@ -133,6 +133,6 @@ def _described(entry: Path) -> Cut:
         facts = json.loads(file.readline())
     del facts["step"], facts["lengths"]
     outcome = [facts.pop(name) for name in Cut._fields[1:]]
-    facts |= {"times": tuple(map(tuple, facts["times"])), "floors": tuple(facts["floors"])}
+    facts |= {"times": tuple(map(tuple, facts["times"])), "channel": tuple(facts["channel"])}
     facts["bandwidth"] = min(facts["bandwidth"], facts["rate"] / 2)
     return Cut(Recording(key=entry.stem, path=entry, **facts), *outcome)

@@ -33,7 +33,7 @@ class Recording:
     bandwidth: float  # Hz, at most 8,000
     level: float  # dB below full scale
     # An export of format 1 has neither of these.
-    floors: tuple[float, ...] = ()  # dB, from `noise_floors`
+    channel: tuple[float, ...] = ()  # dB, from `channel_levels`
     sketch: str = dataclasses.field(default="", repr=False)  # much the same in any encoding
     path: Path | None = None  # in the cache; an export has no audio
 

@@ -37,12 +37,12 @@ def resolve_turns(
     cells = [row.segment.text for row in rows if row.segment.text]
     in_turns = len(cells) > 1 and all(map(opens_with_a_label, cells))
     turns: list[_Turn] = []
+    for sharing in sources.values():
+        try:
+            turns += _read(sharing, speaker, encoding, in_turns, notices)
+        except InputError as error:
+            problems.append(f"row {sharing[0].number}: {error}")
     try:
-        for sharing in sources.values():
-            try:
-                turns += _read(sharing, speaker, encoding, in_turns, notices)
-            except InputError as error:
-                problems.append(f"row {sharing[0].number}: {error}")
         turns = _by_speaker(turns, rows[0].subject, speaker)
     except InputError as error:
         problems.append(f"{name_rows(row.number for row in rows)}: {error}")
@@ -82,9 +82,8 @@ def _read(
         transcript = read_plain(text, source, named, turn=turn)
 
     if transcript.roles and (first.transcript or len(transcript.roles) > 1):
-        return list(
-            _joined(rows, _sorted_by_label(transcript, source, named, rows), source, notices)
-        )
+        labelled = _sorted_by_label(transcript, source, named, rows)
+        return list(_joined(rows, labelled, source, notices))
     if len({bool(row.interviewer) for row in rows}) > 1 or len(speakers) > 1:
         raise InputError(f"{source} has no speaker labels, and cannot be both speakers'; divide it")
     who = next(iter(transcript.roles), given)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lexjax.acoustic import active_samples
-from lexjax.acoustic.spectrum import FLOORS, FRAME, mean_spectrum
+from lexjax.acoustic.spectrum import CHANNEL_LEVELS, FRAME, mean_spectrum
 from lexjax.cohort import Cohort, Subject
 from lexjax.cohort.cache import digest
 from lexjax.cohort.features import Extractor
@@ -65,8 +65,8 @@ SILENCES = Extractor("silences", _silence_spectrum)
 def _channel(subject: Subject) -> np.ndarray:
     """How the subject was recorded, as the mean over their recordings; NaN without any."""
     if not (own := subject.recordings):
-        return np.full(3 + FLOORS, np.nan)
-    facts = [[np.log(r.rate), r.bandwidth, r.level, *(r.floors or [0] * FLOORS)] for r in own]
+        return np.full(2 + CHANNEL_LEVELS, np.nan)
+    facts = [[np.log(r.rate), r.bandwidth, *(r.channel or [r.level] * CHANNEL_LEVELS)] for r in own]
     return np.average(facts, axis=0, weights=[recording.samples for recording in own])
 
 
@@ -96,7 +96,7 @@ def prepare_baselines(
     found |= {"amount": _logistic(amounts)} if amounts.any() else {}
     if cohort.having("audio").any():
         found["recording"] = _logistic(np.array(list(map(_channel, cohort.subjects))))
-    if not all(each.floors for subject in cohort.subjects for each in subject.recordings):
+    if not all(each.channel for subject in cohort.subjects for each in subject.recordings):
         vetoes.append("the export is too old to hold the recordings' noise; prepare it again")
     if "silences" in requested:
         found["silences"] = _logistic(np.array(list(SILENCES.over(cohort))))

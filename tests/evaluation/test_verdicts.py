@@ -140,3 +140,11 @@ def test_check_finds_what_evaluate_refuses(text_cohort, columns, options, messag
     with pytest.raises(lexjax.InputError, match=message) as caught:
         lexjax.evaluate(cohort, **options)
     assert lexjax.check(cohort, **options)["problems"] == list(caught.value.problems)
+
+
+def test_the_recording_baseline_does_not_hear_the_voice(tmp_path):
+    pytest.importorskip("opensmile")
+    table = lexjax.simulate_cohort(tmp_path, subjects=N, prevalence=0.5, effect=2)
+    result = lexjax.evaluate(lexjax.load_cohort(table, positive="case"), "svm")
+    assert result.baselines["recording"]["roc_auc"]["low"] < 0.5
+    assert verdicts(result) == {"clear"}
