@@ -72,8 +72,8 @@ def read_covariate(cohort: Cohort, name: str, problems: list[str]) -> Covariate:
     cells = [[cell for cell in own if not is_missing(cell)] for own in cohort.column(name)]
     everything = [cell for own in cells for cell in own]
     numbers = _numbers(column, everything)
-    words = sum(cell not in numbers and not is_code(column, cell) for cell in everything)
-    measured = 2 * words <= len(everything) and len(set(numbers.values())) > _MOST_CODES
+    others = sum(cell not in numbers and not is_code(column, cell) for cell in everything)
+    measured = 2 * others <= len(everything) and len(set(numbers.values())) > _MOST_CODES
     if not measured:  # a code for no value is no group
         cells = [[cell for cell in own if not is_code(column, cell)] for own in cells]
     key = functools.partial(value_key, column)
