@@ -110,7 +110,9 @@ def check(
             print(census_text(describe_cohort(found, *named, options["test"])))
     except InputError as error:
         problems += error.problems
-    if problems := [*problems, *audio_problems(found)]:
+    if classes == Classes():  # with a class named, the survey has looked
+        problems += audio_problems(found)
+    if problems:
         raise_problems([*problems, *obstacles_to_folds(found, options)])
     raise_problems(obstacles(found, options))
     print("\nNo problems found.")

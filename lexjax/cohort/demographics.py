@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Collection
 
 from lexjax.cohort.text import fold_case, number, word_key
 
@@ -40,6 +41,11 @@ def usual_name(column: str) -> str | None:
         if len(words) == 1 and re.fullmatch(pattern, *words):
             return usual
     return None
+
+
+def own_name(name: str, columns: Collection[str]) -> str:
+    """A table's name for a column: `age` also stands for one such as `age (years)`."""
+    return name if name in columns else next((c for c in columns if usual_name(c) == name), name)
 
 
 def measurement(column: str, cell: str) -> float | None:

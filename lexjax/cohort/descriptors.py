@@ -29,7 +29,6 @@ def frame_descriptors(config: Path | None = None) -> Extractor:
         config: a user's openSMILE configuration. Its level `lld` takes the place of the 16.
     """
     text = whole_configuration(config) if config else None
-    name, former = (f"frames {digest(x)[:16]}" for x in (text, config and read_text(config)))
 
     def smile() -> Any:
         return _smile(config or "IS09", "lld", text)
@@ -44,6 +43,7 @@ def frame_descriptors(config: Path | None = None) -> Extractor:
 
     if not config:
         return Extractor("frames", extract, _version, columns)
+    name, former = (f"frames {digest(x)[:16]}" for x in (text, read_text(config)))
     return Extractor(name, extract, _version, columns, name_in_format_1=former)
 
 

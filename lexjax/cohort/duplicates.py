@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from lexjax.acoustic.sketches import alike
 from lexjax.cohort.model import Cohort, Recording, Subject, name_rows
@@ -57,6 +56,8 @@ def shared_words(subjects: Sequence[Subject]) -> list[Pair]:
     The readers of one passage share phrases that many have. A copy, even an edited one, shares
     the rare ones.
     """
+    from scipy import sparse  # predicting never gets here, and need not wait for it
+
     owner, phrase = _phrases(subjects)
     users = np.bincount(phrase, minlength=1)[phrase]
     rare = users <= np.clip(len(subjects) - 1, 2, _MOST_COPIES)

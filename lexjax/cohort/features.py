@@ -12,6 +12,8 @@ from lexjax.cohort.model import Cohort, Subject
 from lexjax.errors import InputError
 from lexjax.threads import on_all_cores
 
+Reads = Literal["audio", "text"]
+
 
 @dataclasses.dataclass(frozen=True)
 class Extractor:
@@ -30,7 +32,7 @@ class Extractor:
     compute: Callable[[Subject], np.ndarray]
     version: Callable[[], Any] = lambda: None
     columns: Callable[[], list[str]] = list
-    reads: Literal["audio", "text"] = "audio"
+    reads: Reads = "audio"
     cached: bool = True
     weights_digest: Callable[[], str] | None = None
     name_in_format_1: str | None = None

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from lexjax.cohort.conditions import Condition
-from lexjax.cohort.demographics import usual_name, value_key
+from lexjax.cohort.demographics import own_name, value_key
 from lexjax.cohort.records import OF_A_ROW, SPEECH, UNUSABLE, Record
 from lexjax.cohort.text import has_no_value, is_missing, word_key
 from lexjax.errors import InputError, raise_problems
@@ -29,10 +29,9 @@ def select(rows: list[Record], where: Sequence[Condition], problems: list[str]) 
 
 
 def _column_of(condition: Condition, row: Record) -> str:
-    aliases = [name for name in row.cells if usual_name(name) == condition.column]
-    if not (found := [name for name in (condition.column, *aliases) if name in row.cells]):
+    if (column := own_name(condition.column, row.cells)) not in row.cells:
         raise InputError(f"{condition} needs a column {condition.column!r}, and there is none")
-    return found[0]
+    return column
 
 
 def _spread(column: str, subjects: list[list[Record]], *, tested: bool) -> None:

@@ -19,7 +19,7 @@ IsHeader = Callable[[set[str]], bool]
 WORKBOOKS = ".xlsx", ".xlsm"
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 20
-_ESCAPED = re.compile("_x00([01][0-9A-F])_")  # how Excel stores a line break, and its exports too
+_ESCAPED = re.compile("_x00[01][0-9A-F]_")  # how Excel stores a line break, and its exports too
 
 
 def read_grid(path: Path, is_header: IsHeader, encoding: str | None = None) -> Grid:

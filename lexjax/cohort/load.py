@@ -135,13 +135,13 @@ def _gather(
         everything[row.subject].append(row)
     problems += _namesakes(everything)
     notices: list[str] = []
-    subjects = {}
+    subjects = []
     labels, folds = (spellings(getattr(row, name) for row in rows) for name in ("label", "fold"))
     for id, own in everything.items():
         place = f"{name_rows(row.number for row in own)}: subject {id}"
         label, split, fold = (_only(own, c, place, problems) for c in ("label", "split", "fold"))
         segments, theirs = resolve_turns(own, speaker, encoding, problems, notices)
-        subjects[id] = Subject(
+        subject = Subject(
             id=id,
             rows=tuple(row.number for row in own),
             label=label and labels[word_key(label)],
@@ -154,7 +154,8 @@ def _gather(
             segments=tuple(segments),
             interviewer=tuple(theirs),
         )
-    heard, faults, skipped = with_speech(list(subjects.values()), cache, CURRENT)
+        subjects.append(subject)
+    heard, faults, skipped = with_speech(subjects, cache, CURRENT)
     problems += faults
     heard.sort(key=lambda subject: subject.id)
     notices += [

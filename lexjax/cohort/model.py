@@ -10,7 +10,7 @@ import numpy as np
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import Cache, digest
-from lexjax.cohort.demographics import usual_name
+from lexjax.cohort.demographics import own_name
 from lexjax.cohort.records import UNUSABLE
 from lexjax.cohort.rules import CURRENT, Rules
 from lexjax.cohort.segments import Segment
@@ -135,9 +135,7 @@ class Cohort:
         return cells
 
     def column_name(self, name: str) -> str:
-        """The table's own: `age` also stands for a column such as `age (years)`."""
-        key, names = fold_case(name), self.covariates
-        return key if key in names else next((n for n in names if usual_name(n) == key), key)
+        return own_name(fold_case(name), self.covariates)
 
     def select(self, keep: Iterable[bool]) -> Self:
         kept = tuple(subject for subject, ok in zip(self.subjects, keep, strict=True) if ok)

@@ -5,18 +5,16 @@ import functools
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import digest, file_digest
-from lexjax.cohort.features import Extractor
+from lexjax.cohort.features import Extractor, Reads
 from lexjax.cohort.model import Subject
 from lexjax.errors import InputError
-
-Reads = Literal["audio", "text"]
 
 _UNUSED = "pooler.", "masked_spec_embed"  # weights that no vector of ours passes through
 _CHUNK_TOKENS = 512

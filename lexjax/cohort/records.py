@@ -21,7 +21,7 @@ UNUSABLE = {
     UNSAVED: "has formulas with no saved value; open the workbook in a spreadsheet, and save it",
     REPEATED: "is the name of several columns that differ; rename all but one",
 }
-_UNIT = r"(?:[ _.]?time)?(?:[ _.]*[(\[]?(?:s|secs?|seconds|(?P<ms>ms|msec|milliseconds))[)\]]?)?"
+_UNIT = r"(?:[ _.]?time)?(?:[ _.]*[(\[]?(?:s|secs?|seconds|ms|msec|milliseconds)[)\]]?)?"
 _EDGES = {
     "start": re.compile(f"(?:start|begin|[tx]min|t_?start){_UNIT}"),
     "end": re.compile(f"(?:end|stop|finish|[tx]max|t_?end){_UNIT}"),
@@ -137,9 +137,9 @@ def _repeats(header: list[str], cells: list[str]) -> bool:
 
 def _without_subheadings(grid: Grid, subject: int) -> Grid:
     """The rows below the header, less those in which Qualtrics describes each column again."""
-    (_, header), *body = grid
+    body = grid[1:]
     for place, (_, cells) in enumerate(body[:2]):
         if any(cell.startswith('{"ImportId"') for cell in cells):
             return body[place + 1 :]
     names = (re.sub(r"[\W_]", "", _cell(cells, [subject]).casefold()) for _, cells in grid[:2])
-    return body[1:] if body and len(set(names)) == 1 and header[subject] else body
+    return body[1:] if body and len(set(names)) == 1 else body

@@ -105,7 +105,7 @@ class Model:
                 f"the weights of the {extractor.name} have changed since {name} was trained; "
                 "restore them, or train it again"
             )
-        return _score(system, self.fits[name], cohort)
+        return _score_cohort(system, self.fits[name], cohort)
 
 
 def load_model(folder: PathLike, *, systems: Mapping[str, Entry] | None = None) -> Model:
@@ -121,7 +121,7 @@ def decision(score: float, positive: str, negative: str) -> str | None:
     return None if np.isnan(score) else positive if score > 0.5 else negative
 
 
-def _score(system: System, fit: Any, cohort: Cohort) -> np.ndarray:
+def _score_cohort(system: System, fit: Any, cohort: Cohort) -> np.ndarray:
     spelt = [leaf for leaf in jax.tree.leaves(fit) if leaf.dtype.kind == "U"]
     words = frozenset(word for leaf in spelt for word in leaf.ravel().tolist()) - {""}
     prepared = system.prepare(dataclasses.replace(cohort, known_words=words))
