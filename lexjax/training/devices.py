@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
@@ -17,6 +18,7 @@ _EACH, _SHARED = PartitionSpec("runs"), PartitionSpec()
 # On a CPU the limit is not memory: a chunk that stays in the cache is the fastest.
 _CPU_CHUNK_BYTES = 8 << 20
 _CPU_DATA_BYTES = 256 << 20
+_MAPS, _MOST_MAPS = Path("/proc/self/maps"), 40_000  # of the 65,530 that Linux allows a process
 
 
 def use_all_cores() -> None:
@@ -108,6 +110,15 @@ def on_any_host(holds: bool) -> bool:
 
 def is_first_host() -> bool:
     return jax.process_index() == 0
+
+
+def make_room_for_programs() -> None:
+    """Forget our compiled programs if the process is running out of memory maps.
+
+    Each holds hundreds, JAX keeps them all, and XLA crashes the process when none is left.
+    """
+    if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > _MOST_MAPS:
+        _program.clear_cache()
 
 
 def mapped(function: Callable[..., Tree], settings: Hashable, data: Any, *rows: Any) -> Tree:

@@ -13,7 +13,15 @@ import numpy as np
 from lexjax.errors import InputError
 from lexjax.forks import refuse_a_fork
 from lexjax.training.checkpoint import Checkpoint
-from lexjax.training.devices import Tree, mesh_for, replicate, room_for_runs, shard, to_host
+from lexjax.training.devices import (
+    Tree,
+    make_room_for_programs,
+    mesh_for,
+    replicate,
+    room_for_runs,
+    shard,
+    to_host,
+)
 from lexjax.training.runs import Role, Run
 from lexjax.training.store import streamed
 
@@ -69,6 +77,7 @@ def sweep(
         devices: by default, all those of the fastest kind.
     """
     refuse_a_fork()
+    make_room_for_programs()
     runs, checkpoint = to_host(runs), checkpoint or Checkpoint()
     total = len(runs.key)
     mesh = mesh_for(total, devices)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import chex
 import jax
@@ -43,6 +44,17 @@ def test_any_chunking_equals_a_loop_and_compiles_once(monkeypatch, devices, widt
     np.testing.assert_allclose(swept["sum"], [each["sum"] for each in looped], rtol=1e-6)
     assert seen == sorted(seen)
     assert seen[-1] == 11
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the memory maps")
+def test_ever_more_programs_do_not_use_up_the_memory_maps(monkeypatch):
+    def maps_after(subjects):
+        sweep(work, DATA[:subjects], fold_runs(np.arange(subjects) < 3, 2), run_bytes=1)
+        return Path("/proc/self/maps").read_text().count("\n")
+
+    growing = [maps_after(subjects) for subjects in range(6, 14)]
+    monkeypatch.setattr("lexjax.training.devices._MOST_MAPS", growing[-2])
+    assert maps_after(14) < growing[-2] < growing[-1]
 
 
 def test_running_out_of_memory_leads_to_smaller_chunks():
