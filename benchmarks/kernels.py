@@ -14,7 +14,7 @@ from benchmarks.networks import run_table
 from lexjax.acoustic import zff_kernel
 from lexjax.confounds import fit_masks, sort_columns
 from lexjax.lexical import Documents, encode_documents, fit_lexicons
-from lexjax.lexical.features import features_of
+from lexjax.lexical.availability import features_of
 from lexjax.training import Run, mapped, sweep
 
 _WINDOW = 161

@@ -14,7 +14,7 @@ from benchmarks.workloads import LABELS, Workload
 from lexjax.models.cnn import ARCHITECTURES, positions_in, samples_for
 from lexjax.training import Role, Run, mapped, run_keys, steps, sweep
 from lexjax.training.conditioning import Conditioner
-from lexjax.training.networks import fit_networks, network_bytes, score_networks
+from lexjax.training.loops import fit_networks, network_bytes, score_networks
 from lexjax.training.store import Store, open_store, write_store
 from lexjax.training.trainers import cnn_trainer, lstm_trainer
 

@@ -18,9 +18,9 @@ from sklearn.utils.validation import (
 from lexjax.cohort.tokens import lacks_spaces, tokenise
 from lexjax.confounds import furthest_from_boundary, wasserstein_masks
 from lexjax.errors import InputError
+from lexjax.lexical.availability import Lexicons, features_of, fit_lexicons, in_float64
 from lexjax.lexical.documents import encode_documents, number_terms, spell_terms
-from lexjax.lexical.features import Lexicons, features_of, fit_lexicons, in_float64
-from lexjax.training.estimators import decision_values, fit_weighted
+from lexjax.training.scikit import decision_values, fit_weighted
 
 
 class LexicalAvailability(TransformerMixin, BaseEstimator):

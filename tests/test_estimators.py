@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 
 import lexjax
 from lexjax.cohort.simulate import simulate_words
-from lexjax.training.estimators import fit_estimator
+from lexjax.training.scikit import fit_estimator
 from tests.test_confounds import scipy_masks
 
 LABELS = np.resize(["well", "worried"], 40)

@@ -1,7 +1,7 @@
 """The host side: tables, audio, transcripts, openSMILE and the cache."""
 
 from lexjax.cohort.load import load_cohort, survey_cohort
-from lexjax.cohort.model import Cohort, Recording, Subject
+from lexjax.cohort.samples import Cohort, Recording, Subject
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.tokens import tokenise
 from lexjax.cohort.transcripts import read_transcript

@@ -14,8 +14,8 @@ from lexjax.acoustic.sketches import sketch
 from lexjax.acoustic.spectrum import bandwidth, channel_levels
 from lexjax.cohort.cache import Cache, file_digest
 from lexjax.cohort.decoding import decode, opened
-from lexjax.cohort.model import Recording
 from lexjax.cohort.rules import Rules
+from lexjax.cohort.samples import Recording
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.text import unreadable
 from lexjax.errors import InputError

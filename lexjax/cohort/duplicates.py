@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lexjax.acoustic.sketches import alike
-from lexjax.cohort.model import Cohort, Recording, Subject, name_rows
+from lexjax.cohort.samples import Cohort, Recording, Subject, name_rows
 from lexjax.cohort.text import is_missing, word_key
 
 Pair = tuple[Subject, Subject]

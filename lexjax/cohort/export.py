@@ -11,8 +11,8 @@ from safetensors.numpy import save
 
 from lexjax.cohort.cache import Cache, digest, file_digest
 from lexjax.cohort.features import Extractor
-from lexjax.cohort.model import Cohort, Recording, Subject
 from lexjax.cohort.rules import FORMAT_1, Rules
+from lexjax.cohort.samples import Cohort, Recording, Subject
 from lexjax.errors import InputError
 from lexjax.files import atomic, read_together, refuse_foreign, sole_writer, writable
 from lexjax.formats import damaged, is_manifest, manifest_bytes, parse_manifest

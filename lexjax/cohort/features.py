@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import safe_open
 
 from lexjax.cohort.cache import Cache
-from lexjax.cohort.model import Cohort, Subject
+from lexjax.cohort.samples import Cohort, Subject
 from lexjax.errors import InputError
 from lexjax.threads import on_all_cores
 

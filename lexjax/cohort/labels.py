@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from lexjax.cohort.conditions import Condition
-from lexjax.cohort.model import Cohort, name_rows
+from lexjax.cohort.samples import Cohort, name_rows
 from lexjax.cohort.text import is_missing, number, spellings, word_key
 from lexjax.errors import InputError
 

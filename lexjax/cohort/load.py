@@ -11,9 +11,9 @@ from lexjax.cohort.decoding import SUFFIXES
 from lexjax.cohort.duplicates import audio_problems
 from lexjax.cohort.export import read_export
 from lexjax.cohort.labels import answers_to, label_by_condition, label_by_word
-from lexjax.cohort.model import Cohort, Subject, name_rows
 from lexjax.cohort.records import NoHeader
 from lexjax.cohort.rules import CURRENT
+from lexjax.cohort.samples import Cohort, Subject, name_rows
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.speech import with_speech
 from lexjax.cohort.table import Row, read_table

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from lexjax.cohort.audio import OUTSIDE, SHORT, SILENT, Cut, cut_file
 from lexjax.cohort.cache import Cache
-from lexjax.cohort.model import Recording, Subject, name_rows
 from lexjax.cohort.rules import Rules
+from lexjax.cohort.samples import Recording, Subject, name_rows
 from lexjax.cohort.segments import Segment
 from lexjax.errors import InputError
 from lexjax.files import WriteError

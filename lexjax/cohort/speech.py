@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 
 from lexjax.cohort.cache import Cache
-from lexjax.cohort.model import Cohort, Subject
 from lexjax.cohort.recordings import read_recordings
 from lexjax.cohort.rules import Rules
+from lexjax.cohort.samples import Cohort, Subject
 from lexjax.cohort.tokens import has_han, lacks_spaces, tokenise
 from lexjax.errors import InputError, raise_problems
 

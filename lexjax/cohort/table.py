@@ -9,8 +9,8 @@ from pathlib import Path
 from lexjax.cohort import limits
 from lexjax.cohort.conditions import Condition
 from lexjax.cohort.filtering import select
-from lexjax.cohort.model import name_rows
 from lexjax.cohort.records import COLUMNS, UNUSABLE, Record, Records, read_records
+from lexjax.cohort.samples import name_rows
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.text import has_no_value, is_missing, seconds, spellings, tidy, without_point
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lexjax.cohort.model import name_rows
 from lexjax.cohort.plain import is_plainly_prose, opens_with_a_label, read_plain
+from lexjax.cohort.samples import name_rows
 from lexjax.cohort.segments import Segment, heard_once
 from lexjax.cohort.speakers import Transcript, find_participant, is_interviewer, speaker_key
 from lexjax.cohort.table import Row

@@ -9,7 +9,7 @@ import numpy as np
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import shared_audio
-from lexjax.cohort.model import name_rows
+from lexjax.cohort.samples import name_rows
 from lexjax.cohort.speech import under
 from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.covariates import SEVERAL, USUAL, read_covariate

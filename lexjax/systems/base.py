@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.descriptors import whole_configuration
 from lexjax.cohort.features import Extractor
 from lexjax.cohort.text import read_text
+from lexjax.features.descriptors import whole_configuration
 from lexjax.settings import Settings, is_plain
 from lexjax.training.runs import Role, Run
 from lexjax.training.sweeps import Watch

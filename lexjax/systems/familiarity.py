@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.model import Subject
+from lexjax.cohort.samples import Subject
 
 Ranges = dict[str, list[float]]
 

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.descriptors import EGEMAPS, frame_descriptors
 from lexjax.cohort.features import Extractor
-from lexjax.cohort.pretrained import speech_vectors
+from lexjax.features.descriptors import EGEMAPS, frame_descriptors
+from lexjax.features.pretrained import speech_vectors
 from lexjax.settings import Name, Positive
 from lexjax.systems.base import Prepared
 from lexjax.systems.vector import Classifier, VectorSystem, finite_vectors

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from lexjax.cohort import Cohort
 from lexjax.lexical import Documents, Lexicons, encode_documents, fit_lexicons
+from lexjax.lexical.availability import features_of
 from lexjax.lexical.documents import spell_terms
-from lexjax.lexical.features import features_of
 from lexjax.settings import Count, Positive
 from lexjax.systems.base import Prepared
 from lexjax.systems.vector import VectorSystem

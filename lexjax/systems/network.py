@@ -19,7 +19,7 @@ from lexjax.models.own import OwnNetwork
 from lexjax.sealed import is_sealed
 from lexjax.systems.base import System
 from lexjax.training.conditioning import Conditioner
-from lexjax.training.networks import fit_networks, network_bytes, score_networks
+from lexjax.training.loops import fit_networks, network_bytes, score_networks
 from lexjax.training.runs import Run
 from lexjax.training.steps import NetworkFit, Trainer
 from lexjax.training.store import Store, open_store, write_store

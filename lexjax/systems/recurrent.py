@@ -11,8 +11,8 @@ from pydantic import Field
 
 from lexjax.cohort import Cohort, Subject
 from lexjax.cohort.cache import digest
-from lexjax.cohort.descriptors import frame_descriptors
 from lexjax.cohort.features import Extractor
+from lexjax.features.descriptors import frame_descriptors
 from lexjax.settings import Positive
 from lexjax.systems.base import Prepared
 from lexjax.systems.functionals import frame_moments

@@ -17,7 +17,7 @@ from lexjax.formats import damaged, is_manifest, manifest_bytes, parse_manifest
 from lexjax.systems.base import System
 from lexjax.systems.lineup import Entry, build_candidates
 from lexjax.systems.vote import Vote
-from lexjax.training import classifiers, conditioning, steps, vectors
+from lexjax.training import conditioning, heads, steps, vectors
 
 _MANIFEST, _ARRAYS = "model.json", "model.safetensors"
 # These names, and those of their fields, are part of the format.
@@ -32,7 +32,7 @@ _PARTS: dict[str, Any] = {
     "radial basis": models.RadialBasis,
     "two layers": models.TwoLayers,
     "tree": models.DecisionTree,
-    "training set": classifiers.TrainingSet,
+    "training set": heads.TrainingSet,
     "mapping": dict,
 }
 _NAMES = {kind: name for name, kind in _PARTS.items()}

@@ -13,7 +13,7 @@ from scipy.special import expit
 from lexjax.cohort import Cohort
 from lexjax.settings import Positive
 from lexjax.systems.base import Prepared, System
-from lexjax.training.classifiers import ClassifierName
+from lexjax.training.heads import ClassifierName
 from lexjax.training.runs import INNER_FOLDS, Run
 from lexjax.training.sweeps import Watch
 from lexjax.training.vectors import VectorFit, decide_vectors, fit_vectors

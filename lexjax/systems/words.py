@@ -9,10 +9,10 @@ from jax import Array
 from pydantic import Field
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.dictionary import Dictionary
 from lexjax.cohort.features import Extractor
-from lexjax.cohort.pretrained import text_vectors
 from lexjax.errors import InputError
+from lexjax.features.dictionary import Dictionary
+from lexjax.features.pretrained import text_vectors
 from lexjax.lexical.bag import Bag, fit_bag, tf_idf
 from lexjax.lexical.documents import count_terms, spell_terms
 from lexjax.settings import Count, Name

@@ -9,9 +9,9 @@ from jax import Array
 
 from lexjax.confounds import furthest_from_boundary
 from lexjax.numerics import divide
-from lexjax.training.classifiers import Classifier, TrainingSet, classify, fit_classifiers
 from lexjax.training.conditioning import Conditioner, fit_conditioner
 from lexjax.training.devices import mapped, to_host
+from lexjax.training.heads import Classifier, TrainingSet, classify, fit_classifiers
 from lexjax.training.runs import INNER_FOLDS, Role, Run, inner_runs
 
 

@@ -5,8 +5,8 @@ import pytest
 import lexjax
 from lexjax.acoustic.spectrum import bandwidth
 from lexjax.cohort import audio
-from lexjax.cohort.descriptors import frame_descriptors
 from lexjax.cohort.simulate import simulate_voice
+from lexjax.features.descriptors import frame_descriptors
 from lexjax.systems import KINDS
 from lexjax.threads import on_all_cores
 from tests.helpers import centred
@@ -124,7 +124,7 @@ def test_descriptors_and_deltas_are_opensmiles_own(load_audio, write, voice):
 def test_a_kept_engine_remembers_nothing_of_earlier_signals(voice, rng, name, level):
     import opensmile
 
-    from lexjax.cohort.smile import Smile
+    from lexjax.features.smile import Smile
 
     kept, fresh = Smile(name, level), opensmile.Smile(opensmile.FeatureSet[name], level)
     signals = [voice, rng.uniform(-0.9, 0.9, 30_000), voice[:1600], np.zeros(4000), voice[::-1]] * 3

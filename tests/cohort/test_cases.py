@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 import lexjax
-from lexjax.cohort.dictionary import Dictionary
+from lexjax.features.dictionary import Dictionary
 
 TEN = ["um the boy takes a cookie the sink runs over"]
 OPTIONS = {

@@ -8,7 +8,7 @@ from scipy import stats
 
 import lexjax
 from lexjax.lexical import encode_documents, fit_lexicons
-from lexjax.lexical.features import features_of
+from lexjax.lexical.availability import features_of
 from lexjax.lexical.spearman import correlation_p
 from tests.helpers import products_are_exact
 

@@ -4,7 +4,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import lexjax
 from lexjax.cohort import tokenise
-from lexjax.cohort.dictionary import Dictionary
+from lexjax.features.dictionary import Dictionary
 from lexjax.lexical import fit_bag, tf_idf
 from lexjax.lexical.documents import count_terms, spell_terms
 

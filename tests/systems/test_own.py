@@ -9,7 +9,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import lexjax
-from lexjax.cohort.descriptors import frame_descriptors
+from lexjax.features.descriptors import frame_descriptors
 
 QUICK = {"folds": 2, "baselines": False}
 

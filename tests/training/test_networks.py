@@ -12,7 +12,7 @@ from scipy.special import expit
 from lexjax.training import Role, checkpoint, steps, store, sweep
 from lexjax.training.checkpoint import Checkpoint
 from lexjax.training.conditioning import Conditioner
-from lexjax.training.networks import fit_networks, score_networks
+from lexjax.training.loops import fit_networks, score_networks
 from lexjax.training.schedules import Cosine, Epochs, Extent, Halving
 from lexjax.training.steps import Trainer
 from lexjax.training.trainers import cnn_trainer

@@ -15,8 +15,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from lexjax.systems import KINDS
 from lexjax.systems.catalogue import PUBLISHED_TEXT
 from lexjax.training import Role, sweep
-from lexjax.training.estimators import fit_estimator
 from lexjax.training.runs import inner_runs
+from lexjax.training.scikit import fit_estimator
 from tests.helpers import fold_runs, take
 from tests.test_confounds import scipy_masks
 

@@ -11,7 +11,7 @@ import numpy as np
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import digest
 from lexjax.cohort.features import Extractor
-from lexjax.cohort.model import Subject
+from lexjax.cohort.samples import Subject
 from lexjax.cohort.text import read_text
 from lexjax.errors import InputError
 
@@ -90,7 +90,7 @@ def _version() -> str:
 @functools.cache
 def _smile(config: Path | str, level: str, content: str | None = None) -> Any:
     """A named feature set or a file. `content` keeps an edited file from being taken as cached."""
-    from lexjax.cohort.smile import Smile  # exported features are read without openSMILE
+    from lexjax.features.smile import Smile  # exported features are read without openSMILE
 
     return Smile(config, level)
 

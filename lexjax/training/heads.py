@@ -10,7 +10,7 @@ from jax import Array
 
 from lexjax.models import DecisionTree, Linear, RadialBasis, TwoLayers, fit_logistic
 from lexjax.threads import on_all_cores
-from lexjax.training import estimators
+from lexjax.training import scikit
 from lexjax.training.devices import mapped, to_host
 
 ClassifierName = Literal[
@@ -34,7 +34,7 @@ def fit_classifiers(classifier: Any, C: float, sets: TrainingSet) -> Classifier:
         return sets
     if classifier == "logistic":
         return mapped(_logistic, None, np.float32(C), sets)
-    return _on_host(functools.partial(estimators.fit_named, classifier, C), *sets)
+    return _on_host(functools.partial(scikit.fit_named, classifier, C), *sets)
 
 
 def classify(classifier: Any, fits: Classifier, x: Array) -> Array:
@@ -43,8 +43,8 @@ def classify(classifier: Any, fits: Classifier, x: Array) -> Array:
         return mapped(_apply, None, None, x, fits)
 
     def learn_and_decide(x: np.ndarray, *training: np.ndarray) -> np.ndarray:
-        fitted = estimators.fit_estimator(classifier, *training)
-        return estimators.decision_values(fitted, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+        fitted = scikit.fit_estimator(classifier, *training)
+        return scikit.decision_values(fitted, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
 
     return _on_host(learn_and_decide, x, *fits)
 
@@ -63,7 +63,7 @@ def _on_host(function: Callable[..., Any], *arrays: Array) -> Any:
     on_host = to_host(arrays)
     shape = on_host[0].shape[:2]
     fits = ([array[i] for array in on_host] for i in np.ndindex(shape))
-    with estimators.quietly(), threadpool_limits(1, "blas"):
+    with scikit.quietly(), threadpool_limits(1, "blas"):
         results = list(on_all_cores(lambda own: function(*own), fits))
 
     def stack(*leaves: np.ndarray) -> np.ndarray:

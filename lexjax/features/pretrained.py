@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import digest, file_digest
 from lexjax.cohort.features import Extractor, Reads
-from lexjax.cohort.model import Subject
+from lexjax.cohort.samples import Subject
 from lexjax.errors import InputError
 
 _UNUSED = "pooler.", "masked_spec_embed"  # weights that no vector of ours passes through
