@@ -22,12 +22,12 @@ _WINDOW = 161
 
 def _swept(function: Callable[..., Array], data: Any, runs: Run, run_bytes: int) -> Job:
     def work(data: Any, chunk: Run, _: Any) -> Array:
-        return mapped(function, None, data, chunk)
+        return mapped(function, data, chunk)
 
     return Job(lambda: sweep(work, data, runs, run_bytes=run_bytes))
 
 
-def _feature_sums(_: None, documents: Documents, run: Run) -> Array:
+def _feature_sums(documents: Documents, run: Run) -> Array:
     # In an evaluation the features stay on the device, so only their sums come back.
     return features_of(fit_lexicons(documents, run.label, run.trains), documents).sum(axis=1)
 
@@ -38,7 +38,7 @@ def lexical(runs: int, subjects: int = 142) -> Job:
     return _swept(_feature_sums, documents, table, 8 * documents.own_terms.size)
 
 
-def _masks(_: None, data: tuple[Array, Array], run: Run) -> Array:
+def _masks(data: tuple[Array, Array], run: Run) -> Array:
     return fit_masks(data[0], run.label, data[1], run.trains)
 
 

@@ -55,7 +55,7 @@ def measure(folder: Path, kind: str | None, distinct: int) -> str:
             dataclasses.replace(subject, recordings=cohort.subjects[i % distinct].recordings)
             for i, subject in enumerate(cohort.subjects)
         )
-        cohort, started = dataclasses.replace(cohort, subjects=tuple(shared)), time.perf_counter()
+        cohort, started = dataclasses.replace(cohort, samples=tuple(shared)), time.perf_counter()
         result = lexjax.evaluate(cohort, {kind: _SYSTEMS.get(kind, {})}, seeds=2, progress=False)
         assert result.systems[kind]["coverage"] == 1
     seconds, peak = time.perf_counter() - started, peak_host_bytes()

@@ -1,9 +1,7 @@
 """Training and scoring networks, through the same sweep as `lexjax evaluate`."""
 
 import math
-import tempfile
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,11 +10,12 @@ import numpy as np
 from benchmarks.harness import CORES, Contender, Contest, Job
 from benchmarks.workloads import LABELS, Workload
 from lexjax.models.cnn import ARCHITECTURES, positions_in, samples_for
+from lexjax.systems.architectures import Convolutional, Recurrent
+from lexjax.targets import TwoClasses
 from lexjax.training import Role, Run, mapped, run_keys, steps, sweep
 from lexjax.training.conditioning import Conditioner
 from lexjax.training.loops import fit_networks, network_bytes, score_networks
-from lexjax.training.store import Store, open_store, write_store
-from lexjax.training.trainers import cnn_trainer, lstm_trainer
+from lexjax.training.store import Store, make_store
 
 _PUBLISHED_HOP = 160
 _LARGE = 2048
@@ -26,21 +25,20 @@ def run_table(labels: np.ndarray, held_out: np.ndarray) -> Run:
     label = np.broadcast_to(labels, held_out.shape)
     role = np.where(held_out, Role.SCORE, Role.TRAIN).astype(np.int8)
     keys = run_keys(np.arange(len(role)))
-    return Run._make((keys, label, np.zeros_like(label), label.astype(np.int8), role))
+    return Run(keys, label, np.zeros_like(label), label.astype(np.int8), role)
 
 
 def _store(work: Workload) -> Store:
-    with tempfile.TemporaryDirectory() as folder:
-        write_store(Path(folder, "store.bin"), work.sequences(), window=work.window)
-        return jax.tree.map(np.array, open_store(Path(folder, "store.bin")))
+    return jax.tree.map(np.array, make_store(work.sequences(), window=work.window))
 
 
 def training(work: Workload) -> Job:
     if work.recurrent:
-        trainer = lstm_trainer(attention=work.model == "mla", epochs=work.steps // 20)
+        architecture = Recurrent(attention=work.model == "mla", epochs=work.steps // 20)
     else:
-        trainer = cnn_trainer(work.model, steps=work.steps)
+        architecture = Convolutional(network=work.model, steps=work.steps)
     store, runs = _store(work), run_table(LABELS, work.held_out())
+    trainer = architecture.trainer(store.channels, TwoClasses())
 
     def fit(store: Store, chunk: Run, watch: Any) -> Any:
         return fit_networks(trainer, store, chunk, Conditioner(), watch).params
@@ -54,12 +52,12 @@ def training(work: Workload) -> Job:
 
 
 def scoring(work: Workload) -> Job:
-    trainer = cnn_trainer(work.model, published=True)
+    trainer = Convolutional(network=work.model, schedule="published").trainer(1, TwoClasses())
     store, runs = _store(work), run_table(LABELS, work.held_out())
 
     def score(store: Store, chunk: Run, watch: Any) -> np.ndarray:
-        fits = steps.NetworkFit(mapped(steps.init, trainer, store, chunk).params, Conditioner())
-        return score_networks(trainer, store, chunk, fits, watch)
+        fits = steps.NetworkFit(mapped(steps.init, trainer, store, chunk).variables, Conditioner())
+        return score_networks(trainer, store, chunk, fits, watch)[..., 0]
 
     work_out = partial(sweep, score, store, runs, run_bytes=network_bytes(trainer, store))
     return Job(work_out, lambda scores: scores[work.held_out()])

@@ -8,18 +8,19 @@ import numpy as np
 
 import lexjax
 from experiments.stages import main
-from lexjax.cohort import Cohort, Subject
+from lexjax.cohort import Cohort, Sample
 from lexjax.cohort.cache import Cache
 from lexjax.cohort.simulate import simulate_words
-from lexjax.evaluation.fitting import Fitter, make_ready
-from lexjax.evaluation.metrics import METRICS, weighted_metrics
+from lexjax.evaluation.fitting import Fitter, Preparer
 from lexjax.evaluation.plan import Design, make_plan
 from lexjax.report.terminal import aligned
 from lexjax.systems import KINDS
+from lexjax.targets import TwoClasses
 from lexjax.training import Role
 
 SUBJECTS, FRESH, WORDS, PREVALENCE = 100, 2000, 60, 0.4
 EFFECT = 1.15
+TARGET = TwoClasses(("control", "case"))
 SYSTEM: dict[str, Any] = {"kind": "la-ac", "k": 30}
 CHOICES = {"k": [10, 30], "C": [0.001, 0.1, 10]}
 
@@ -31,27 +32,25 @@ def simulate(rng: np.random.Generator, count: int, effect: float, prefix: str) -
         case = index < count * PREVALENCE
         tokens = simulate_words(rng, WORDS, effect * (2 * case - 1) + 0.8 * rng.normal())
         label = "case" if case else "control"
-        subjects.append(Subject(f"{prefix}{index:04}", (index,), label, tokens=tuple(tokens)))
-    return Cohort(tuple(subjects), "case", "control", Cache.at())
+        subjects.append(Sample(f"{prefix}{index:04}", (index,), label, tokens=tuple(tokens)))
+    return Cohort(tuple(subjects), TARGET, Cache.at())
 
 
 def truth(cohort: Cohort, fresh: Cohort, seed: int, result: lexjax.Result) -> np.ndarray:
     """Each metric of the evaluation's own fold models on a fresh cohort, as their mean."""
     runs, count = make_plan(cohort, Design(seed=seed)).runs(), len(cohort)
-    wider = {
-        f: np.pad(v, ((0, 0), (0, len(fresh)))) for f, v in runs._asdict().items() if f != "key"
-    }
+    fields = "label", "confounder", "group", "role"
+    wider = {name: np.pad(getattr(runs, name), ((0, 0), (0, len(fresh)))) for name in fields}
     wider["role"][:, count:] = Role.SCORE
-    system = KINDS["la-ac"](k=SYSTEM["k"])
-    both = make_ready(
-        system, dataclasses.replace(cohort, subjects=cohort.subjects + fresh.subjects)
+    both = Preparer(dataclasses.replace(cohort, samples=cohort.samples + fresh.samples))
+    scores, _ = Fitter().held_out(
+        "", both(KINDS["la-ac"].changed(k=SYSTEM["k"])), runs._replace(**wider)
     )
-    scores = Fitter().held_out("", both, runs._replace(**wider), details=False)["scores"]
     # They are the same models: they give the held-out subjects the same scores.
-    again = np.fmax.reduce(scores[:, :count])
+    again = np.fmax.reduce(scores[:, :count, 0])
     np.testing.assert_allclose(again, result.predictions["score"], atol=0.01)
     weights = np.ones((1, len(fresh)))
-    return np.mean([weighted_metrics(fresh.labels, s[count:], weights)[:, 0] for s in scores], 0)
+    return np.mean([TARGET.measure(fresh.labels, s[count:], weights)[:, 0] for s in scores], 0)
 
 
 def trial(seed: int, effect: float, fresh: Cohort, permutations: int) -> dict[str, float]:
@@ -60,7 +59,7 @@ def trial(seed: int, effect: float, fresh: Cohort, permutations: int) -> dict[st
     result = lexjax.evaluate(cohort, {"la-ac": SYSTEM}, permutations=permutations, **options)
     found = result.systems["la-ac"]
     row = {"macro-F1": found["macro_f1"]["value"], "p below 0.05": found["permutation_p"] < 0.05}
-    for metric, true in zip(METRICS, truth(cohort, fresh, seed, result), strict=True):
+    for metric, true in zip(TARGET.metrics, truth(cohort, fresh, seed, result), strict=True):
         row[f"{metric}: coverage"] = found[metric]["low"] <= true <= found[metric]["high"]
         row[f"{metric}: width"] = found[metric]["high"] - found[metric]["low"]
     each = {f"{k} {C}": SYSTEM | {"k": k, "C": C} for k in CHOICES["k"] for C in CHOICES["C"]}

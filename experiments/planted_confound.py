@@ -22,7 +22,7 @@ def plant(cohort: lexjax.Cohort, seed: int) -> lexjax.Cohort:
         for place, index in enumerate(rng.choice(len(cell), count + SCORED, replace=False)):
             split = "train" if place < count else "test"
             subjects.append(dataclasses.replace(cell[index], split=split))
-    return dataclasses.replace(cohort, subjects=tuple(subjects))
+    return dataclasses.replace(cohort, samples=tuple(subjects))
 
 
 def recalls(cohort: lexjax.Cohort, draws: int) -> dict[str, np.ndarray]:

@@ -42,7 +42,7 @@ class Experiment:
     def stage(self, name: str, cohort: lexjax.Cohort, **options: Any) -> lexjax.Result:
         """An evaluation, or its stored result if the same one has finished before."""
         files = [file_digest(value) for value in options.values() if isinstance(value, Path)]
-        content = cohort.fingerprint(), [subject.text for subject in cohort.subjects], files
+        content = cohort.fingerprint(), [subject.text for subject in cohort.samples], files
         folder = self.out / f"{name}-{digest(lexjax.__version__, content, repr(options))[:12]}"
         if (folder / "results.json").exists():
             return lexjax.load_result(folder)

@@ -125,7 +125,7 @@ def tables(
         for kind in ("la-a", "la-ac")
     }
     # The default protocol scores dev where there is one, as for DAIC-WOZ, and else test.
-    if not {subject.split for subject in cohort.subjects if subject.label} & {"dev", "test"}:
+    if not {subject.split for subject in cohort.samples if subject.label} & {"dev", "test"}:
         raise lexjax.InputError("these tables need a column split, with train and dev or test")
     held_out = experiment.stage("table-2", cohort, systems=systems | choosing, **shared)
     folds = 3 if experiment.quick else 10

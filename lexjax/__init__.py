@@ -17,17 +17,18 @@ _HOMES = {
     "InputError": "errors",
     "LexicalAvailability": "estimators",
     "Model": "systems",
-    "Result": "report",
+    "Result": "evaluation.result",
     "WassersteinMaskClassifier": "estimators",
     "available_lexicon": "lexical",
     "check": "api",
-    "compare": "report",
+    "compare": "api",
     "evaluate": "api",
+    "extract_features": "api",
     "import_corpus": "cohort.corpora",
     "lexical_features": "lexical",
     "load_cohort": "cohort",
     "load_model": "systems",
-    "load_result": "report",
+    "load_result": "report.saving",
     "lp_residual": "acoustic",
     "majority_vote": "fusion",
     "prepare": "api",
@@ -44,7 +45,9 @@ if TYPE_CHECKING:
     from lexjax.acoustic import lp_residual as lp_residual
     from lexjax.acoustic import zero_frequency_filter as zero_frequency_filter
     from lexjax.api import check as check
+    from lexjax.api import compare as compare
     from lexjax.api import evaluate as evaluate
+    from lexjax.api import extract_features as extract_features
     from lexjax.api import prepare as prepare
     from lexjax.api import train as train
     from lexjax.cohort import Cohort as Cohort
@@ -56,12 +59,11 @@ if TYPE_CHECKING:
     from lexjax.errors import InputError as InputError
     from lexjax.estimators import LexicalAvailability as LexicalAvailability
     from lexjax.estimators import WassersteinMaskClassifier as WassersteinMaskClassifier
+    from lexjax.evaluation.result import Result as Result
     from lexjax.fusion import majority_vote as majority_vote
     from lexjax.lexical import available_lexicon as available_lexicon
     from lexjax.lexical import lexical_features as lexical_features
-    from lexjax.report import Result as Result
-    from lexjax.report import compare as compare
-    from lexjax.report import load_result as load_result
+    from lexjax.report.saving import load_result as load_result
     from lexjax.systems import Model as Model
     from lexjax.systems import load_model as load_model
     from lexjax.training.devices import use_all_cores as use_all_cores

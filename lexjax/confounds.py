@@ -1,5 +1,7 @@
 """Two answers to a confounder: the Wasserstein masks of Young et al. (2025), and balancing."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -32,7 +34,7 @@ def wasserstein_distance(columns: SortedColumns, first: Array, second: Array) ->
     unequal size.
 
     Args:
-        first, second: (n,) booleans that pick the groups. If one is empty the distance is 0.
+        first, second: (n,) that pick or weigh the groups. If one is empty the distance is 0.
 
     >>> x = sort_columns(jnp.array([[0.0], [1.0], [3.0]]))
     >>> wasserstein_distance(x, jnp.array([True, True, False]), jnp.array([False, False, True]))
@@ -53,15 +55,17 @@ def wasserstein_distance(columns: SortedColumns, first: Array, second: Array) ->
     return divide(area, n1 * n2)
 
 
-@jax.jit
-def fit_masks(columns: SortedColumns, labels: Array, confounder: Array, where: Array) -> Array:
-    """`wasserstein_masks` over the subjects that `where` picks, with no checks."""
+@functools.partial(jax.jit, static_argnames="classes")
+def fit_masks(
+    columns: SortedColumns, labels: Array, confounder: Array, where: Array, classes: int = 2
+) -> Array:
+    """`wasserstein_masks` over the rows that `where` picks or weighs, with no checks."""
 
     def mask(members: Array) -> Array:
-        distance = wasserstein_distance(columns, members & confounder, members & ~confounder)
+        distance = wasserstein_distance(columns, members * confounder, members * ~confounder)
         return jax.nn.softmax(1 / (1 + distance))
 
-    return jax.vmap(mask)(jnp.stack([where & ~labels, where & labels]))
+    return jax.vmap(mask)(where * (labels == jnp.arange(classes)[:, None]))
 
 
 def wasserstein_masks(features: ArrayLike, labels: ArrayLike, confounder: ArrayLike) -> Array:
@@ -78,6 +82,10 @@ def wasserstein_masks(features: ArrayLike, labels: ArrayLike, confounder: ArrayL
 
     Returns:
         (2, d): the negative class, then the positive class.
+
+    >>> features = [[0, 0], [0, 9], [1, 0], [1, 9]]  # the confounder moves the second
+    >>> wasserstein_masks(features, [0, 0, 1, 1], [0, 1, 0, 1]).argmax(axis=1).tolist()
+    [0, 0]
     """
     if not any(isinstance(x, jax.core.Tracer) for x in (features, labels, confounder)):
         _check_cells(np.asarray(features), np.asarray(labels), np.asarray(confounder))
@@ -97,26 +105,25 @@ def _check_cells(features: np.ndarray, labels: np.ndarray, confounder: np.ndarra
         raise InputError("each class needs subjects with the confounder and subjects without it")
 
 
-def furthest_from_boundary(logits: Any) -> Any:
-    """Of an input's logits (masks, ...) under each class's mask, the one further from 0.
+def furthest_from_boundary(outputs: Any, margin: Callable[[Any], Any] = abs) -> Any:
+    """Of an input's outputs (masks, ...) under each class's mask, those with the widest margin.
 
     >>> furthest_from_boundary(np.array([[-2, 1], [1, 3]])).tolist()
     [-2, 3]
     """
-    negative, positive = logits[0], logits[-1]
-    return logits.__array_namespace__().where(abs(positive) > abs(negative), positive, negative)
+    xp = outputs.__array_namespace__()
+    return functools.reduce(lambda a, b: xp.where(margin(b) > margin(a), b, a), outputs)
 
 
-def balanced_weights(groups: Array, where: Array, *, size: int = 4) -> Array:
-    """Weights that give each group the same total, and sum to the number of subjects picked.
+def balanced_weights(groups: Array, share: Array, *, size: int = 4) -> Array:
+    """Weights that give each group the same total, and have the same sum as the shares.
 
     Args:
         groups: (n,) integers below `size`: the class, or the cell of label and confounder.
-        where: (n,) booleans. The other subjects weigh 0.
+        share: (n,): how much of a subject each row is. Booleans pick whole ones.
 
     >>> balanced_weights(jnp.array([0, 0, 1, 1]), jnp.array([True, True, True, False])).tolist()
     [0.75, 0.75, 1.5, 0.0]
     """
-    members = (groups[:, None] == jnp.arange(size)) & where[:, None]
-    sizes = members.sum(axis=0)
-    return jnp.where(where, divide(where.sum(), jnp.count_nonzero(sizes) * sizes[groups]), 0)
+    sizes = jnp.sum((groups[:, None] == jnp.arange(size)) * share[:, None], axis=0)
+    return share * divide(share.sum(), jnp.count_nonzero(sizes) * sizes[groups])

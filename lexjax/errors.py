@@ -4,7 +4,11 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. `problems` has one sentence for each fault."""
+    """Something the user gave cannot be used. `problems` has one sentence for each fault.
+
+    >>> InputError("row 2: the subject is blank", "row 5: the fold is blank").problems[1]
+    'row 5: the fold is blank'
+    """
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -18,6 +22,18 @@ class InputError(ValueError):
 
 class Terminated(BaseException):
     """The process was asked to stop, and has saved what it could."""
+
+
+def name_rows(rows: Iterable[int], most: int = 6) -> str:
+    """Rows as a message names them.
+
+    >>> name_rows([4]), name_rows(range(2, 12), most=2)
+    ('row 4', 'rows 2, 3 and 8 more')
+    """
+    if not (rows := sorted(set(rows))):
+        return "no rows"
+    named = ("row " if len(rows) == 1 else "rows ") + ", ".join(map(str, rows[:most]))
+    return named if len(rows) <= most else f"{named} and {len(rows) - most} more"
 
 
 def raise_problems(problems: Iterable[str]) -> None:

@@ -20,7 +20,8 @@ from lexjax.confounds import furthest_from_boundary, wasserstein_masks
 from lexjax.errors import InputError
 from lexjax.lexical.availability import Lexicons, features_of, fit_lexicons, in_float64
 from lexjax.lexical.documents import encode_documents, number_terms, spell_terms
-from lexjax.training.scikit import decision_values, fit_weighted
+from lexjax.targets import TwoClasses
+from lexjax.training.scikit import fit_weighted, outputs_of
 
 
 class LexicalAvailability(TransformerMixin, BaseEstimator):
@@ -29,8 +30,13 @@ class LexicalAvailability(TransformerMixin, BaseEstimator):
     A document is a string, or a list of tokens. The later of the two sorted labels is positive.
 
     Attributes:
+        k, w, m: as for `available_lexicon`.
         min_subjects: how many documents must have a word for a lexicon to hold it.
         lexicons_: the two class lexicons and the columns, with their terms as words.
+
+    >>> fitted = LexicalAvailability(k=2, correlations=False).fit(["sad day", "glad day"], [1, 0])
+    >>> fitted.get_feature_names_out().tolist()
+    ['glad', 'sad']
     """
 
     def __init__(
@@ -92,6 +98,10 @@ class WassersteinMaskClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
     Attributes:
         estimator: by default a linear SVC with C = 0.1.
         masks_: (2, d), in the order of `classes_`.
+
+    >>> X, y, confounder = [[-2, 0], [-1, 1], [1, 0], [2, 1]], [0, 0, 1, 1], [0, 1, 0, 1]
+    >>> WassersteinMaskClassifier().fit(X, y, confounder).predict([[3, 0]]).tolist()
+    [1]
     """
 
     __metadata_request__fit: ClassVar = {"confounder": True}
@@ -114,7 +124,9 @@ class WassersteinMaskClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return furthest_from_boundary(self._under_both(X, decision_values))
+        return furthest_from_boundary(
+            self._under_both(X, lambda fitted, x: outputs_of(fitted, TwoClasses(), x)[:, 0])
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         positive = self.decision_function(X) > 0

@@ -38,6 +38,14 @@ def writable(folder: Path, mode: int = 0o777) -> Path:
             return folder
 
 
+@contextlib.contextmanager
+def scratch(folder: Path | None) -> Iterator[BinaryIO]:
+    """A file with no name, of which nothing outlasts the process."""
+    place = folder or Path(tempfile.gettempdir())
+    with _writing_to(place), tempfile.TemporaryFile(dir=place) as file:
+        yield file
+
+
 def refuse_foreign(paths: Iterable[Path], is_ours: Callable[[Path], bool]) -> None:
     """Raise if anything but a file of lexjax's own stands at one of the paths."""
     raise_problems(

@@ -11,7 +11,7 @@ _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)[-+=@'\t\r]")
 
 def to_csv(table: pd.DataFrame) -> str:
     """Text that would run as a formula gets a leading apostrophe, as does text that has one."""
-    return table.map(_guarded).to_csv(index=False, lineterminator="\n")
+    return table.map(_guarded).rename(columns=_guarded).to_csv(index=False, lineterminator="\n")
 
 
 def _guarded(cell: Any) -> Any:

@@ -15,8 +15,9 @@ jax.config.update("jax_num_cpu_devices", 4)
 
 
 def pytest_configure(config):
-    """The tests spend more on compiling than on computing, so compile plainly, and only once."""
-    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+    """The quick tier spends more on compiling than on computing, so it compiles plainly."""
+    if config.option.markexpr == "not slow":
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
     if not hasattr(config, "workerinput"):
         folder = tempfile.TemporaryDirectory()
         config.add_cleanup(folder.cleanup)
@@ -66,7 +67,7 @@ def simulated(simulated_table, private_cache):
 def text_cohort(tmp_path):
     """Make a simulated cohort of words alone. Each keyword is a column, repeated to length."""
 
-    def make(subjects=30, positive="case", **columns):
+    def make(subjects=30, positive="case", target=None, per=(), **columns):
         rng = np.random.default_rng(0)
         columns = {
             "subject": [f"s{i:02}" for i in range(subjects)],
@@ -77,7 +78,9 @@ def text_cohort(tmp_path):
         columns.setdefault("text", [" ".join(simulate_words(rng, 60, s)) for s in severities])
         with (tmp_path / "cohort.csv").open("w", newline="") as file:
             csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
-        return lexjax.load_cohort(tmp_path / "cohort.csv", positive=positive)
+        return lexjax.load_cohort(
+            tmp_path / "cohort.csv", positive=None if target else positive, target=target, per=per
+        )
 
     return make
 

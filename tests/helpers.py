@@ -4,7 +4,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 
+from lexjax.cohort.simulate import simulate_words
 from lexjax.training import Role, Run, run_keys
 
 DATA = Path(__file__).with_name("data")
@@ -49,6 +51,24 @@ def fold_runs(labels, folds, confounder=None):
         np.tile(column, (folds, 1)) for column in (labels, confounder, labels.astype(np.int8))
     )
     return Run(run_keys(np.arange(folds)), *columns, role)
+
+
+def study(truths, *, visits=1, **columns):
+    """A table of simulated words for each subject's visits, which follow `truths`."""
+    count = len(truths)
+    ids = {
+        "subject": [f"s{i // visits:03}" for i in range(count)],
+        "visit": np.arange(count) % visits,
+    }
+    ranks = pd.factorize(np.asarray(truths), sort=True)[0]
+    rng, severities = np.random.default_rng(0), 4 * ranks / ranks.max() - 2
+    texts = [" ".join(simulate_words(rng, 60, severity)) for severity in severities]
+    columns = {name: np.resize(values, count) for name, values in columns.items()}
+    return pd.DataFrame(ids | {"label": truths, "text": texts} | columns)
+
+
+def by_sample(cohort, vectors):
+    return {sample.id: np.ravel(x) for sample, x in zip(cohort.samples, vectors, strict=True)}
 
 
 def take(tree, index):

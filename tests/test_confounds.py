@@ -7,6 +7,7 @@ from scipy import special, stats
 import lexjax
 from lexjax.confounds import balanced_weights, fit_masks, sort_columns
 from lexjax.numerics import enable_x64
+from lexjax.targets import Classes, TwoClasses
 from lexjax.training.conditioning import Conditioner
 
 
@@ -49,7 +50,11 @@ def test_an_empty_cell_is_refused(subjects):
 
 def test_the_output_further_from_the_boundary_stands():
     masks, x = jnp.array([[1.0, 0], [0, 1]]), jnp.array([[3.0, 2], [2, 3]])
-    assert Conditioner(masks=masks).decide(lambda x: x[:, 0] - x[:, 1], x).tolist() == [4, -4]
+    conditioner = Conditioner(masks=masks)
+    assert conditioner.apply(lambda x: x[:, 0] - x[:, 1], x, TwoClasses()).tolist() == [4, -4]
+    # Of several classes, those whose first is furthest ahead of the second.
+    three = conditioner.apply(lambda x: jnp.c_[x, x.sum(1) - 9], x, Classes(tuple("abc")))
+    assert three.tolist() == [[6, 2, -1], [2, 6, -1]]
 
 
 def test_balance_gives_the_four_cells_the_same_weight(subjects):

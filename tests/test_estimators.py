@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 
 import lexjax
 from lexjax.cohort.simulate import simulate_words
+from lexjax.targets import TwoClasses
 from lexjax.training.scikit import fit_estimator
 from tests.test_confounds import scipy_masks
 
@@ -80,9 +81,9 @@ def test_a_users_pipeline_gets_its_weights_with_metadata_routing_on(rng):
 
     def fit():
         masked = lexjax.WassersteinMaskClassifier(inner).fit(x, LABELS, SEX, weight)
-        return masked.decision_function(x), fit_estimator(inner, x, POSITIVE, weight).predict_proba(
-            x
-        )
+        return masked.decision_function(x), fit_estimator(
+            inner, TwoClasses(), x, POSITIVE, weight
+        ).predict_proba(x)
 
     expected = fit()
     with sklearn.config_context(enable_metadata_routing=True):

@@ -159,7 +159,7 @@ def test_damaged_cache_entries_and_checkpoints_are_made_again(
     monkeypatch.setattr("lexjax.api.remove_checkpoints", lambda _: None)
     expected = evaluate()
     whole = {p: p.read_bytes() for p in (*tmp_path.glob("cache/*/*"), *tmp_path.glob("out/.*/*"))}
-    assert {path.parent.name for path in whole} == {"audio", "features", "stores", ".checkpoints"}
+    assert {path.parent.name for path in whole} == {"audio", "features", ".checkpoints"}
     for path, content in whole.items():
         path.write_bytes(spoil(content))
     assert evaluate().equals(expected)

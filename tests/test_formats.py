@@ -45,6 +45,8 @@ def test_a_stored_result_opens_whole_and_can_be_saved_over(tmp_path):
         assert (tmp_path / name).read_bytes() == (STORED / "result" / name).read_bytes()
     old, new = (json.loads((x / "results.json").read_text()) for x in (STORED / "result", tmp_path))
     assert new["systems"]["svm"].pop("verdict") == "unclear"
+    assert [new["data"].pop(key) for key in ("samples", "per")] == [8, []]
+    assert [new["settings"].pop(key) for key in ("group", "permuted_seed")] == [None, None]
     assert {key: new[key] for key in old} == old | {"format_version": 2}
 
 

@@ -11,7 +11,9 @@ import pytest
 from nbclient import NotebookClient
 
 import lexjax
-from lexjax.training import schedules, trainers
+from lexjax.systems import architectures
+from lexjax.training import schedules
+from tests import helpers
 from tests.cohort.test_corpora import daic_woz  # noqa: F401
 
 cli = pytest.importorskip("lexjax.cli")
@@ -43,11 +45,19 @@ def study(tmp_path, monkeypatch):
         task="reading", phq9=range(24), diagnosis=np.resize(["AD", "none", "MCI"], 24)
     )
     clinic.to_excel("clinic.xlsx", index=False)
-    monkeypatch.setattr(trainers, "FEWEST_STEPS", 2)
+    visits = helpers.study(np.resize(["AD", "control", "MCI"], 30).repeat(4), visits=4)
+    visits.assign(
+        task=np.resize(["story", "fluency"], 120),
+        visit=visits.visit // 2,
+        mmse=np.arange(120) // 2 % 11 + 20,
+        site=np.arange(120) // 40,
+    ).to_csv("visits.csv", index=False)
+    monkeypatch.setattr(architectures, "FEWEST_STEPS", 2)
     monkeypatch.setattr(schedules.Epochs, "budget", lambda *_: 2)
     monkeypatch.setattr("joblib.cpu_count", lambda: 4)  # the devices that the tests have opened
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem
 )
@@ -80,6 +90,7 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [heading.lower().replace(" ", "-") for heading in bare]
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_from_install_to_the_users_own_table(text_cohort, tmp_path):
     text_cohort(label=["patient", "control"], positive="patient")
     notebook = nbformat.read(ROOT / "experiments/colab.ipynb", as_version=4)

@@ -60,6 +60,7 @@ assert outcomes == {True, False}  # before the moment of the save, and after it
 
 
 @pytest.mark.parametrize("kind", ["model", "result"])
+@pytest.mark.slow
 def test_100_pairs_of_saves_and_100_kills_each_leave_one_whole_set(kind, tmp_path, request):
     stored = request.config.rootpath / "tests/data/format-1" / kind
     subprocess.run([sys.executable, "-c", SCRIPT, kind, stored, tmp_path], check=True, timeout=600)

@@ -59,6 +59,14 @@ def lp_residual(signal: Any) -> Any:
 
     Each 25 ms Hann frame, one every 5 ms, gives an inverse filter of order 18. The filters'
     outputs are joined by overlap-add under the same window.
+
+    Args:
+        signal: of NumPy, which is taken in pieces of fixed sizes; or of JAX, which is taken whole.
+
+    >>> import numpy as np
+    >>> tone = np.sin(np.arange(8000) / 5)
+    >>> bool(lp_residual(tone)[1000:-1000].std() < tone.std() / 100)
+    True
     """
     return filter_in_pieces(_residual, signal, block=128 * HOP, margin=_MARGIN)
 

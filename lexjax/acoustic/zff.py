@@ -49,7 +49,14 @@ def zero_frequency_filter(signal: Any, *, window: int = _UNVOICED_WINDOW) -> Any
     """Filter (..., n) samples, and return as many.
 
     Args:
+        signal: of NumPy, which is taken in pieces of fixed sizes; or of JAX, which is taken whole.
         window: the odd length of the moving mean that removes the trend. See `trend_window`.
+
+    >>> import numpy as np
+    >>> pulses = np.tile(np.eye(1, 100)[0], 40)
+    >>> waves = zero_frequency_filter(pulses, window=151)[1000:3000]
+    >>> int(np.sum((waves[:-1] < 0) & (waves[1:] >= 0)))  # one for each pulse
+    20
     """
     taps = zff_kernel(window)
     delay = PASSES * (window // 2)

@@ -1,6 +1,7 @@
 """Each subcommand. The library is imported inside them, so that `--help` answers at once."""
 
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -25,6 +26,8 @@ logger = logging.getLogger(__name__)
 CohortPath = Annotated[Path, named("COHORT")]
 Folder = Annotated[Path, named("DIR")]
 Repair = Literal["all", "labels", "offsets", "interruptions", "order", "spans"]
+
+_PREDICTIONS = re.compile(rb'system,subject,(.+,)?score,prediction(,"?score_.+)?\n')
 
 DEMO_SYSTEMS: dict[str, dict[str, Any]] = {
     "la-ac": {"k": 100},
@@ -96,8 +99,9 @@ def check(
     from lexjax.cohort import survey_cohort
     from lexjax.cohort.duplicates import audio_problems
     from lexjax.evaluation.census import describe_cohort
-    from lexjax.evaluation.setup import names, obstacles, obstacles_to_folds
+    from lexjax.evaluation.setup import obstacles, obstacles_to_folds
     from lexjax.report.terminal import census_text
+    from lexjax.settings import names
 
     options = library_options(lineup, checks)
     found, problems = survey_cohort(cohort, **vars(classes), **table.options())
@@ -105,9 +109,11 @@ def check(
         logger.warning("%s", notice)
     try:
         options["test"] = test and _load_test(test, test_positive, classes, table)
-        if found.subjects:
+        if found.samples:
             named = options.get("confounder"), names(options.get("covariates", ()))
-            print(census_text(describe_cohort(found, *named, options["test"])))
+            print(
+                census_text(describe_cohort(found, *named, options["test"], options.get("group")))
+            )
     except InputError as error:
         problems += error.problems
     if classes == Classes():  # with a class named, the survey has looked
@@ -215,7 +221,7 @@ def predict(
 
     refuse_foreign([out], _holds_predictions)
     _start(table)
-    predictions = lexjax.load_model(model).predict(lexjax.load_cohort(cohort, **table.options()))
+    predictions = lexjax.load_model(model).predict(cohort, **table.options())
     refuse_foreign([out], _holds_predictions)
     with atomic(out) as file:
         file.write(to_csv(predictions).encode())
@@ -240,11 +246,15 @@ def prepare(
         baselines: Give silences to export what that baseline reads too.
     """
     options = library_options(lineup)
-    options = {name: value for name, value in options.items() if name not in ("seed", "confounder")}
+    options = {
+        name: value
+        for name, value in options.items()
+        if name not in ("seed", "group", "confounder")
+    }
     _start(table)
     found = lexjax.load_cohort(cohort, **vars(classes), **table.options())
     lexjax.prepare(found, out, baselines=flat(baselines), **options)
-    print(f"Wrote the features of {len(found)} subjects to {out}")
+    print(f"Wrote the features of {len(found)} {found.noun} to {out}")
 
 
 def _start(table: Table, *, distributed: bool = False) -> None:
@@ -258,8 +268,6 @@ def _load(path: Path, classes: Classes, table: Table, design: dict[str, Any] | N
     from lexjax.cohort import survey_cohort
     from lexjax.evaluation.setup import obstacles_to_folds
 
-    if classes == Classes():
-        raise InputError("name the class to detect, with --positive LABEL or --label CONDITION")
     cohort, problems = survey_cohort(path, **vars(classes), **table.options())
     if problems:  # with the folds' problems too, so that they are not a second surprise
         more = () if design is None else obstacles_to_folds(cohort, design)
@@ -277,7 +285,7 @@ def _load_test(path: Path, positive: str | None, classes: Classes, table: Table)
 
 def _holds_predictions(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.readline(100) == b"system,subject,score,prediction\n"
+        return bool(_PREDICTIONS.fullmatch(file.readline(10_000)))
 
 
 def _show(result: Any, out: Path) -> None:

@@ -32,6 +32,7 @@ class Table:
     """How to read the cohort.
 
     Args:
+        per: Give each subject a sample for each value of these columns, such as visit or task.
         where: Keep only the rows that meet every condition, such as 'task=reading'.
         columns: The table's own names for ours, such as subject=ID label=Diagnosis.
         speaker: The participant's label. Default: PAR, Participant or Patient, or the only one.
@@ -39,6 +40,7 @@ class Table:
         cache: Where prepared data goes. Default: $LEXJAX_CACHE, or your cache folder.
     """
 
+    per: Annotated[Words, named("COLUMN...")] = ()
     where: Annotated[Words, named("CONDITION...")] = ()
     columns: Annotated[Words, named("OURS=YOURS...")] = ()
     speaker: Annotated[Flag[str], named("LABEL")] = None
@@ -49,20 +51,26 @@ class Table:
         pairs = [word.partition("=")[::2] for word in flat(self.columns)]
         if not all(ours and theirs for ours, theirs in pairs):
             raise InputError("--columns takes pairs such as subject=ID; quote a name with spaces")
-        return vars(self) | {"where": flat(self.where), "columns": dict(pairs)}
+        return vars(self) | {
+            "per": flat(self.per),
+            "where": flat(self.where),
+            "columns": dict(pairs),
+        }
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Classes:
-    """Which class to detect.
+    """What to predict. With none of these, three or more labels are the classes.
 
     Args:
-        positive: Its word in the column label.
+        positive: The word, in the column label, for the class to detect.
         label: In place of that, a condition such as 'phq9>10' or 'diagnosis=MCI,AD'.
+        target: In place of either, a column of numbers such as mmse.
     """
 
     positive: Annotated[Flag[str], named("LABEL")] = None
     label: Annotated[Flag[str], named("CONDITION")] = None
+    target: Annotated[Flag[str], named("COLUMN")] = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -76,8 +84,10 @@ class Lineup:
         preset: A paper's systems: depression-2021, dementia-2021 or comorbidity-2025.
         config: Options, and named systems with their settings. Flags outrank it.
         confounder: A column with two values, or a condition such as 'diagnosis=MCI,AD'.
+        group: Subjects who share a value of this column, such as site or family, stay in one fold.
+        rows: A condition such as 'task=reading'. The systems read only the rows that meet it.
         mitigation: What to do about the confounder. Default: balance.
-        class_weights: Whether the two classes weigh the same. Default: True.
+        class_weights: Whether the classes weigh the same. Default: True.
         k: The size of a lexicon. Default: 500.
         classifier: Of logistic, linear-svc, rbf-svc, lbfgs-logistic, mlp, tree and perceptron.
         C: The inverse strength of a classifier's penalty.
@@ -98,6 +108,8 @@ class Lineup:
     preset: Annotated[Flag[str], named("NAME")] = None
     config: Annotated[Flag[Path], named("FILE.toml")] = None
     confounder: Annotated[Flag[str], named("COLUMN")] = None
+    group: Annotated[Flag[str], named("COLUMN")] = None
+    rows: Annotated[Flag[str], named("CONDITION")] = None
     mitigation: Flag[Literal["balance", "wasserstein", "none"]] = None
     class_weights: Flag[bool] = None
     k: Annotated[Flag[list[int]], named("INT...")] = None
@@ -122,7 +134,8 @@ class Checks:
 
     Args:
         protocol: Default: cv, or with a split column dev, else test.
-        folds: Default: 5. A fold column fixes them instead.
+        folds: Default: 5. Give each to leave out one subject or group at a time. A fold column
+            fixes them instead.
         seeds: How many times to repeat it all, with new folds. Default: 1.
         covariates: Columns for baselines and subgroups, beside age, sex and the confounder.
         baselines: Beside the default ones: silences, interviewer, or both.
@@ -131,7 +144,7 @@ class Checks:
     """
 
     protocol: Flag[Literal["cv", "train-cv", "dev", "test"]] = None
-    folds: Flag[int] = None
+    folds: Annotated[Flag[int | Literal["each"]], named("N|each")] = None
     seeds: Flag[int] = None
     covariates: Annotated[Words, named("COLUMN...")] = ()
     baselines: Annotated[Words, named("NAME...")] = ()

@@ -18,7 +18,7 @@ from lexjax.training.devices import describe_devices, use_all_cores
 
 logger = logging.getLogger(__name__)
 
-_NVIDIA_DEVICES = Path("/dev")
+NVIDIA_DEVICES = Path("/dev")
 _SECONDS_TO_SAVE = 25  # Slurm kills a job 30 s after asking it to stop
 _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([^']*)'")
 
@@ -41,7 +41,7 @@ def start_devices(compiled: Path, *, distributed: bool) -> None:
         # Only now: joining the hosts starts JAX's preemption service, which swallows the signal.
         signal.signal(signal.SIGTERM, _save_and_stop)
     logger.info("Device: %(count)d x %(kind)s", describe_devices())
-    if jax.default_backend() == "cpu" and any(_NVIDIA_DEVICES.glob("nvidia[0-9]*")):
+    if jax.default_backend() == "cpu" and any(NVIDIA_DEVICES.glob("nvidia[0-9]*")):
         logger.warning('This machine has a GPU that JAX is not using: pip install "jax[cuda12]"')
 
 

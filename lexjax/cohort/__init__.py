@@ -1,7 +1,8 @@
-"""The host side: tables, audio, transcripts, openSMILE and the cache."""
+"""The host side: tables, audio, transcripts and the cache."""
 
+from lexjax.cohort.audio import Recording
 from lexjax.cohort.load import load_cohort, survey_cohort
-from lexjax.cohort.samples import Cohort, Recording, Subject
+from lexjax.cohort.samples import Cohort, Sample
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.tokens import tokenise
 from lexjax.cohort.transcripts import read_transcript
@@ -9,8 +10,8 @@ from lexjax.cohort.transcripts import read_transcript
 __all__ = [
     "Cohort",
     "Recording",
+    "Sample",
     "Segment",
-    "Subject",
     "load_cohort",
     "read_transcript",
     "survey_cohort",

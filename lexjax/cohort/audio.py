@@ -1,5 +1,6 @@
 """One recording as mono at 16 kHz, cut into spans and kept in the cache."""
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Sequence
@@ -15,17 +16,43 @@ from lexjax.acoustic.spectrum import bandwidth, channel_levels
 from lexjax.cohort.cache import Cache, file_digest
 from lexjax.cohort.decoding import decode, opened
 from lexjax.cohort.rules import Rules
-from lexjax.cohort.samples import Recording
-from lexjax.cohort.segments import Segment
+from lexjax.cohort.segments import Audio, Clip, Segment
 from lexjax.cohort.text import unreadable
 from lexjax.errors import InputError
-from lexjax.sealed import is_sealed, write_sealed
+from lexjax.sealed import is_sealed, read_sealed, write_sealed
 
 USABLE, SHORT, SILENT, OUTSIDE = "usable", "short", "silent", "outside"
 _QUICK_TO_DIGEST = 10_000_000  # bytes
 _SHORTEST = SAMPLE_RATE * 25 // 1000  # one frame of openSMILE's
 _FULL_SCALE = 32767 / 32768  # openSMILE wraps around above this
 _DITHER = 5 / 32768  # from trough to peak: editors add this much noise to silence as they save it
+
+
+@dataclasses.dataclass(frozen=True)
+class Recording:
+    """One sample's usable spans from one file, decoded."""
+
+    key: str  # changes whenever the samples do
+    samples: int
+    sound: str  # a digest of the whole file's samples, the same in any lossless format
+    times: tuple[tuple[float, float], ...]  # of the spans in that file, in seconds
+    rate: int  # the file's own
+    bandwidth: float  # Hz, at most 8,000
+    level: float  # dB below full scale
+    # An export of format 1 has neither of these.
+    channel: tuple[float, ...] = ()  # dB, from `channel_levels`
+    sketch: str = dataclasses.field(default="", repr=False)  # much the same in any encoding
+    path: Path | None = None  # in the cache; an export has no audio
+
+    def spans(self) -> list[np.ndarray]:
+        """Each span as float32 mono at 16 kHz, inside (-1, 1)."""
+        if not self.path:
+            raise InputError("exported features hold no audio; use the cohort's table for this")
+        if not (entry := read_sealed(self.path)):
+            raise InputError(f"{self.path} was damaged or deleted while in use; start again")
+        facts = json.loads(entry[: (start := entry.index(b"\n") + 1)])
+        samples = np.frombuffer(entry, np.int16, offset=start) * np.float32(facts["step"])
+        return np.split(samples, np.cumsum(facts["lengths"])[:-1])
 
 
 class Cut(NamedTuple):
@@ -38,16 +65,10 @@ class Cut(NamedTuple):
 
 
 def cut_file(
-    path: Path, channel: int | None, takes: Sequence[Sequence[Segment]], cache: Cache, rules: Rules
+    path: Audio, channel: int | None, takes: Sequence[Sequence[Segment]], cache: Cache, rules: Rules
 ) -> list[Cut]:
     """Make a recording of each list of spans. The file is decoded once, if the cache lacks any."""
-    try:
-        if path.stat().st_size > _QUICK_TO_DIGEST:
-            with opened(path):  # its header may show that it is past the limit
-                pass
-        key = file_digest(path), channel, rules.audio
-    except OSError as error:
-        raise unreadable(path, error) from None
+    key = _content(path), channel, rules.audio
     spans = ([(each.start, each.end, each.slack) for each in take] for take in takes)
     entries = [cache.path("audio", *key, each) for each in spans]
     if not all(map(is_sealed, entries)):
@@ -58,7 +79,20 @@ def cut_file(
     return list(map(_described, entries))
 
 
-def _one_voice(path: Path, channel: int | None, rules: Rules) -> tuple[np.ndarray, dict[str, Any]]:
+def _content(path: Audio) -> Any:
+    if isinstance(path, Clip):
+        samples = np.ascontiguousarray(path.samples)
+        return hashlib.sha256(samples.data).hexdigest(), samples.dtype.str, samples.shape, path.rate
+    try:
+        if path.stat().st_size > _QUICK_TO_DIGEST:
+            with opened(path):  # its header may show that it is past the limit
+                pass
+        return file_digest(path)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def _one_voice(path: Audio, channel: int | None, rules: Rules) -> tuple[np.ndarray, dict[str, Any]]:
     channels, rate = decode(path, centred=rules.audio > 1)
     if channel is not None:
         if channel >= len(channels):

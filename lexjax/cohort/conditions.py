@@ -61,7 +61,10 @@ class Condition:
         """The one answer that all of a subject's cells give."""
         answers = set(map(self.holds, cells)) - {None}
         if len(answers) > 1:
-            raise InputError(f"{self} holds on some of its rows and not on others; make them agree")
+            raise InputError(
+                f"{self} holds on some of its rows and not on others; make them agree, or make "
+                "each visit or task a sample, as in --per visit"
+            )
         return answers.pop() if answers else None
 
     def check_spelling(self, cells: Iterable[str]) -> None:

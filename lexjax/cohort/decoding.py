@@ -11,6 +11,7 @@ import numpy as np
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort import limits
+from lexjax.cohort.segments import Audio, Clip
 from lexjax.cohort.text import unreadable
 from lexjax.errors import InputError
 
@@ -62,16 +63,13 @@ def duration(path: Path) -> float:
         return _promised(stream) or decode(path)[0].shape[1] / SAMPLE_RATE
 
 
-def decode(path: Path, *, centred: bool = True) -> tuple[np.ndarray, int]:
-    """A whole file as float32 (channels, samples) at 16 kHz, and its own lowest rate.
+def decode(path: Audio, *, centred: bool = True) -> tuple[np.ndarray, int]:
+    """A whole file or clip as float32 (channels, samples) at 16 kHz, and its own lowest rate.
 
     Args:
         centred: take away each channel's constant offset.
     """
-    with opened(path) as stream:
-        # Files that were joined can change their rate or their channels.
-        runs = itertools.groupby(_frames(path, stream), _shape)
-        parts = [(_resampled(path, run, *shape[:2], centred), shape[0]) for shape, run in runs]
+    parts = [(_resampled(path, *run, centred), run[1]) for run in _runs(path)]
     if not any(part.size for part, _ in parts):
         raise InputError(f"{path} is empty: it decodes to no audio; {_AGAIN}")
     signals, rates = zip(*parts, strict=True)
@@ -79,6 +77,17 @@ def decode(path: Path, *, centred: bool = True) -> tuple[np.ndarray, int]:
         return signals[0], rates[0]
     channels = max(map(len, signals))
     return np.hstack([np.resize(x, (channels, x.shape[1])) for x in signals]), min(rates)
+
+
+def _runs(path: Audio) -> Iterator[tuple[Iterator[np.ndarray], int, int]]:
+    """Blocks, with their rate and channels. Files that were joined can change either."""
+    if isinstance(path, Clip):
+        blocks = (path.samples[at : at + _BLOCK] for at in range(0, len(path.samples), _BLOCK))
+        yield blocks, path.rate, path.samples.shape[1]
+        return
+    with opened(path) as stream:
+        for (rate, channels, _), frames in itertools.groupby(_frames(path, stream), _shape):
+            yield _blocks(frames, channels), rate, channels
 
 
 def _shape(frame: Any) -> tuple[int, int, str]:
@@ -132,13 +141,15 @@ def _silence(like: Any, seconds: float) -> Iterator[Any]:
 
 
 def _resampled(
-    path: Path, frames: Iterator[Any], rate: int, channels: int, centred: bool
+    path: Audio, blocks: Iterator[np.ndarray], rate: int, channels: int, centred: bool
 ) -> np.ndarray:
     import soxr
 
     resampler, pieces = soxr.ResampleStream(rate, SAMPLE_RATE, channels), []
     offset = None if centred else np.zeros(channels, np.float32)
-    for block in _blocks(frames, channels):
+    for x in blocks:
+        full_scale = np.float32(1 if x.dtype.kind == "f" else 2 ** (8 * x.itemsize - 1))
+        block = x.astype(np.float32, order="C") / full_scale - (x.dtype.kind == "u")
         if not np.isfinite(block).all():
             raise InputError(f"{path} is corrupt: some samples are not numbers; export it again")
         if offset is None:  # most of it goes before resampling, which would ring at both ends
@@ -153,7 +164,7 @@ def _resampled(
 
 
 def _blocks(frames: Iterator[Any], channels: int) -> Iterator[np.ndarray]:
-    """Float (samples, channels), of one size in every container so that copies decode alike."""
+    """(samples, channels), of one size in every container so that copies decode alike."""
     import av
 
     queue = av.AudioFifo()
@@ -163,9 +174,7 @@ def _blocks(frames: Iterator[Any], channels: int) -> Iterator[np.ndarray]:
             queue.write(frame)
         while block := queue.read(_BLOCK, partial=frame is None):
             x = block.to_ndarray()
-            x = x.T if block.format.is_planar else x.reshape(-1, channels)
-            full_scale = np.float32(1 if x.dtype.kind == "f" else 2 ** (8 * x.itemsize - 1))
-            yield x.astype(np.float32, order="C") / full_scale - (x.dtype.kind == "u")
+            yield x.T if block.format.is_planar else x.reshape(-1, channels)
 
 
 def _kind(stream: Any) -> str:

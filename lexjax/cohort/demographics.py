@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from lexjax.cohort.text import fold_case, number, word_key
@@ -67,6 +68,16 @@ def measurement(column: str, cell: str) -> float | None:
 def with_unit(cell: str) -> tuple[float | None, str]:
     parts = _WITH_A_UNIT.fullmatch(fold_case(cell))
     return (number(parts[1]), parts[2]) if parts else (number(cell), "")
+
+
+def numbers_in(column: str, cells: list[str]) -> dict[str, float]:
+    """The value of each cell that has one: a plain number, or one in the column's usual unit."""
+    found = {cell: measurement(column, cell) for cell in cells if not is_code(column, cell)}
+    others = {cell: with_unit(cell) for cell, value in found.items() if value is None}
+    units = Counter(unit for value, unit in others.values() if value is not None)
+    if usual_name(column) != "age" and len(units) == 1:
+        found |= {cell: value for cell, (value, _) in others.items()}
+    return {cell: value for cell, value in found.items() if value is not None}
 
 
 def is_code(column: str, cell: str) -> bool:

@@ -3,15 +3,17 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from lexjax.acoustic.sketches import alike
-from lexjax.cohort.samples import Cohort, Recording, Subject, name_rows
+from lexjax.cohort.audio import Recording
+from lexjax.cohort.samples import Cohort, Sample
 from lexjax.cohort.text import is_missing, word_key
+from lexjax.errors import name_rows
 
-Pair = tuple[Subject, Subject]
+Pair = tuple[Sample, Sample]
 
 _PHRASE = 4  # tokens
 _FEWEST_PHRASES = 12  # less is a short answer, which two people can give alike
@@ -21,9 +23,9 @@ _PERSON = re.compile(
 )
 
 
-def shared_audio(subjects: Sequence[Subject]) -> list[Pair]:
+def shared_audio(samples: Sequence[Sample]) -> list[Pair]:
     """Those who have the same part of one recording, in any encoding."""
-    held = [(place, each) for place, subject in enumerate(subjects) for each in subject.recordings]
+    held = [(place, each) for place, sample in enumerate(samples) for each in sample.recordings]
     files: dict[str, list[tuple[int, Recording]]] = defaultdict(list)
     for place, recording in held:
         files[recording.sound].append((place, recording))
@@ -31,7 +33,13 @@ def shared_audio(subjects: Sequence[Subject]) -> list[Pair]:
     sketched = [(place, bytes.fromhex(each.sketch)) for place, each in held if each.sketch]
     copies = alike([sketch for _, sketch in sketched])
     pairs |= {(sketched[a][0], sketched[b][0]) for a, b in copies}
-    return [(subjects[a], subjects[b]) for a, b in sorted(pairs) if a != b]
+    return _of_two_people(samples, pairs)
+
+
+def _of_two_people(samples: Sequence[Sample], places: Iterable[tuple[int, int]]) -> list[Pair]:
+    """What one person has twice stays in one fold."""
+    pairs = ((samples[a], samples[b]) for a, b in sorted(places))
+    return [(a, b) for a, b in pairs if a.person != b.person]
 
 
 def _overlapping(holders: list[tuple[int, Recording]]) -> Iterator[tuple[int, int]]:
@@ -44,13 +52,13 @@ def _overlapping(holders: list[tuple[int, Recording]]) -> Iterator[tuple[int, in
 
 def audio_problems(cohort: Cohort) -> list[str]:
     return [
-        f"{name_rows([*a.rows, *b.rows])}: subjects {a.id} and {b.id} have the same audio; correct "
-        "the path, or give them one id"
-        for a, b in shared_audio(cohort.subjects)
+        f"{name_rows([*a.rows, *b.rows])}: subjects {a.subject} and {b.subject} have the same "
+        "audio; correct the path, or give them one id"
+        for a, b in shared_audio(cohort.samples)
     ]
 
 
-def shared_words(subjects: Sequence[Subject]) -> list[Pair]:
+def shared_words(samples: Sequence[Sample]) -> list[Pair]:
     """Those who share most of the phrases that hardly anyone else has.
 
     The readers of one passage share phrases that many have. A copy, even an edited one, shares
@@ -58,32 +66,31 @@ def shared_words(subjects: Sequence[Subject]) -> list[Pair]:
     """
     from scipy import sparse  # predicting never gets here, and need not wait for it
 
-    owner, phrase = _phrases(subjects)
+    owner, phrase = _phrases(samples)
     users = np.bincount(phrase, minlength=1)[phrase]
-    rare = users <= np.clip(len(subjects) - 1, 2, _MOST_COPIES)
-    sizes, shared = np.bincount(owner[rare], minlength=len(subjects)), rare & (users > 1)
+    rare = users <= np.clip(len(samples) - 1, 2, _MOST_COPIES)
+    sizes, shared = np.bincount(owner[rare], minlength=len(samples)), rare & (users > 1)
     holds = sparse.csr_array(
-        (np.ones(shared.sum()), (owner[shared], phrase[shared])), (len(subjects), len(phrase) + 1)
+        (np.ones(shared.sum()), (owner[shared], phrase[shared])), (len(samples), len(phrase) + 1)
     )
     common = sparse.triu(holds @ holds.T, k=1)
     fewer = np.minimum(sizes[common.row], sizes[common.col])
     copied = common.data >= np.maximum(fewer / 2, _FEWEST_PHRASES)
-    pairs = sorted(zip(common.row[copied], common.col[copied], strict=True))
-    return [(subjects[a], subjects[b]) for a, b in pairs]
+    return _of_two_people(samples, zip(common.row[copied], common.col[copied], strict=True))
 
 
-def _phrases(subjects: Sequence[Subject]) -> tuple[np.ndarray, np.ndarray]:
-    """Each subject's distinct runs of tokens: whose each is, and its number."""
-    lengths = [len(subject.tokens) for subject in subjects]
-    tokens = itertools.chain.from_iterable(subject.tokens for subject in subjects)
+def _phrases(samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's distinct runs of tokens: whose each is, and its number."""
+    lengths = [len(sample.tokens) for sample in samples]
+    tokens = itertools.chain.from_iterable(sample.tokens for sample in samples)
     hashes = np.fromiter(map(hash, tokens), np.int64, sum(lengths))
-    owner, count = np.repeat(np.arange(len(subjects)), lengths), max(len(hashes) - _PHRASE + 1, 0)
+    owner, count = np.repeat(np.arange(len(samples)), lengths), max(len(hashes) - _PHRASE + 1, 0)
     phrase = np.zeros(count, np.int64)
     for place in range(_PHRASE):
         phrase = phrase * 1_000_003 + hashes[place : place + count]
     within = owner[:count] == owner[len(owner) - count :]
     # With the owner in its low bits, one plain sort orders the phrases and finds the repeats.
-    bits = len(subjects).bit_length()
+    bits = len(samples).bit_length()
     keys = np.sort((phrase << bits | owner[:count])[within])
     keys = keys[np.diff(keys, prepend=keys[:1] - 1) != 0]
     return keys & ((1 << bits) - 1), np.cumsum(np.diff(keys >> bits, prepend=keys[:1] >> bits) != 0)
@@ -93,20 +100,32 @@ def shared_person(cohort: Cohort) -> dict[str, list[Pair]]:
     """By column, those to whom a column named like a person's id gives one value."""
     found = {}
     for column in filter(_PERSON.fullmatch, cohort.covariates):
-        people: dict[str, list[Subject]] = defaultdict(list)
-        for subject in cohort.subjects:
-            for cell in subject.covariates.get(column, ()):
-                people[word_key(cell)] += [] if is_missing(cell) else [subject]
-        pairs = [pair for own in people.values() for pair in itertools.pairwise(own)]
-        if pairs and len(people) > max(4, len(cohort) // 20):  # fewer values are groups
+        people: dict[str, list[Sample]] = defaultdict(list)
+        for sample in cohort.samples:
+            for cell in sample.covariates.get(column, ()):
+                people[word_key(cell)] += [] if is_missing(cell) else [sample]
+        neighbours = (pair for own in people.values() for pair in itertools.pairwise(own))
+        pairs = [(a, b) for a, b in neighbours if a.person != b.person]
+        if pairs and len(people) > max(4, cohort.subject_count // 20):  # fewer values are groups
             found[column] = pairs
     return found
 
 
-def suspicions(cohort: Cohort) -> tuple[list[str], list[str]]:
-    """Flags, which name no one, and notices of who is meant."""
+def remedy_for(column: str) -> str:
+    """For a column that names the person."""
+    return (
+        f"give --columns 'subject={column}', with --per for visits or tasks, or --group '{column}'"
+    )
+
+
+def suspicions(cohort: Cohort, group: str | None = None) -> tuple[list[str], list[str]]:
+    """Flags, which name no one, and notices of who is meant.
+
+    Args:
+        group: a column by which subjects are kept together already.
+    """
     flags, notices = [], []
-    if pairs := shared_words(cohort.subjects):
+    if pairs := shared_words(cohort.samples):
         flags.append(
             f"Suspected duplicates: {_count(pairs)} subjects have the same transcript as another, "
             "or nearly. If one person has two ids, the scores are too high."
@@ -114,13 +133,14 @@ def suspicions(cohort: Cohort) -> tuple[list[str], list[str]]:
         notices += [
             f"{a.place} and {b.place} have the same transcript, or nearly" for a, b in pairs
         ]
-    for column, pairs in shared_person(cohort).items():
-        flags.append(
-            f"Suspected duplicates: {_count(pairs)} subjects share their {column} with another. If "
-            f"that names the person, the scores are too high: give --columns 'subject={column}'."
-        )
+    flags += [
+        f"Suspected duplicates: {_count(pairs)} subjects share their {column} with another. If "
+        f"that names the person, the scores are too high: {remedy_for(column)}."
+        for column, pairs in shared_person(cohort).items()
+        if column != cohort.column_name(group or "")
+    ]
     return flags, notices
 
 
 def _count(pairs: list[Pair]) -> int:
-    return len({id(subject) for pair in pairs for subject in pair})
+    return len({sample.person for pair in pairs for sample in pair})

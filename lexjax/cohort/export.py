@@ -2,17 +2,20 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
 
+from lexjax.cohort.audio import Recording
 from lexjax.cohort.cache import Cache, digest, file_digest
-from lexjax.cohort.features import Extractor
+from lexjax.cohort.conditions import Condition
+from lexjax.cohort.features import Feature
 from lexjax.cohort.rules import FORMAT_1, Rules
-from lexjax.cohort.samples import Cohort, Recording, Subject
+from lexjax.cohort.samples import Cohort, Sample
+from lexjax.cohort.speech import meeting
 from lexjax.errors import InputError
 from lexjax.files import atomic, read_together, refuse_foreign, sole_writer, writable
 from lexjax.formats import damaged, is_manifest, manifest_bytes, parse_manifest
@@ -23,64 +26,101 @@ PERSONAL_DATA = (
     "which speech and voices can be recognised. Protect it as you do the recordings."
 )
 _MANIFEST, _ARRAYS = "features.json", "subjects"
-_NOT_EXPORTED = "text", "segments", "interviewer", "export", "recordings"
+_CHECKED = "features", "subjects", "weights", "rules", "per"
+_OF_A_SAMPLE = "label", "per", "split", "fold", "covariates"
+
+Wanted = Mapping[str | None, Sequence[Feature]]  # of all rows, and of those that meet a condition
 
 
-def write_export(cohort: Cohort, extractors: Iterable[Extractor], folder: Path) -> None:
+def write_export(cohort: Cohort, wanted: Wanted, folder: Path) -> None:
     """Files are named after their content and the manifest goes last, so a crash spoils nothing."""
-    if any(s.export and s.export.parents[1].resolve() == folder.resolve() for s in cohort.subjects):
+    if any(s.export and s.export.parents[1].resolve() == folder.resolve() for s in cohort.samples):
         raise InputError(f"{folder} holds the features that are being read; choose another folder")
+    features = _by_name(feature for each in wanted.values() for feature in each)
     with sole_writer(writable(folder, 0o700)):
         refuse_foreign([folder / _MANIFEST], lambda path: is_manifest(path, "subjects", "checksum"))
-        current = _write(cohort, {extractor.name: extractor for extractor in extractors}, folder)
+        whole = _write_speech(cohort, wanted.get(None, ()), folder)
+        views = {
+            str(Condition.parse(rows)): _write_speech(meeting(rows, cohort), each, folder)
+            for rows, each in wanted.items()
+            if rows
+        }
+        entries = [
+            {"id": sample.subject, **{name: getattr(sample, name) for name in _OF_A_SAMPLE}}
+            | whole[place]
+            | {"views": {rows: each[place] for rows, each in views.items()}}
+            for place, sample in enumerate(cohort.samples)
+        ]
+        names = {name: each.names(cohort) for name, each in features.items()}
+        weights = {
+            name: found for name, each in features.items() if (found := each.weights(cohort))
+        }
+        parts = names, entries, weights, cohort.rules._asdict(), cohort.per
+        content = dict(zip(_CHECKED, parts, strict=True)) | {"checksum": digest(*parts)}
+        with atomic(folder / _MANIFEST, private=True) as file:
+            file.write(manifest_bytes({"notice": PERSONAL_DATA, **content}))
+        current = {entry["arrays"] for each in (whole, *views.values()) for entry in each}
         for path in (folder / _ARRAYS).glob("*.safetensors"):
             if path.stem not in current and file_digest(path) == path.stem:  # so it is ours
                 path.unlink()
 
 
-def _write(cohort: Cohort, distinct: dict[str, Extractor], folder: Path) -> set[str]:
-    def write(subject: Subject) -> dict[str, Any]:
-        arrays = {name: each.of(subject, cohort.cache) for name, each in distinct.items()}
-        content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+def _by_name(features: Iterable[Feature]) -> dict[str, Feature]:
+    found: dict[str, Feature] = {}
+    for feature in filter(lambda each: each.exported, features):
+        other = found.setdefault(feature.name_in_export, feature)
+        if other != feature and other.key() != feature.key():
+            raise InputError(f"two features are named {other.title()!r}; rename one")
+    return found
+
+
+def _write_speech(
+    cohort: Cohort, features: Iterable[Feature], folder: Path
+) -> list[dict[str, Any]]:
+    readers = {name: feature.reader(cohort) for name, feature in _by_name(features).items()}
+
+    def write(sample: Sample) -> dict[str, Any]:
+        content = save({name: np.ascontiguousarray(read(sample)) for name, read in readers.items()})
         name = hashlib.sha256(content).hexdigest()
         with atomic(_arrays_of(folder, name), private=True) as file:
             file.write(content)
-        recordings = [_fields(recording, ["path"]) for recording in subject.recordings]
-        return _fields(subject, _NOT_EXPORTED) | {"recordings": recordings, "arrays": name}
+        recordings = [dataclasses.asdict(recording) for recording in sample.recordings]
+        for recording in recordings:
+            del recording["path"]
+        return {
+            "rows": sample.rows,
+            "tokens": sample.tokens,
+            "recordings": recordings,
+            "arrays": name,
+        }
 
-    subjects = list(on_all_cores(write, cohort.subjects))
-    names = {name: extractor.names(cohort) for name, extractor in distinct.items()}
-    weights = {name: found for name, each in distinct.items() if (found := each.weights(cohort))}
-    rules = cohort.rules._asdict()
-    content = {"features": names, "subjects": subjects, "weights": weights, "rules": rules}
-    checksum = digest(*content.values())
-    with atomic(folder / _MANIFEST, private=True) as file:
-        file.write(manifest_bytes({"notice": PERSONAL_DATA, **content, "checksum": checksum}))
-    return {subject["arrays"] for subject in subjects}
+    return list(on_all_cores(write, cohort.samples))
 
 
 def read_export(folder: Path, cache: Cache) -> Cohort:
     what, path = "a table, nor a folder of exported features", folder / _MANIFEST
     version, stored = parse_manifest(read_together(folder, [_MANIFEST]), path, what)
-    parts = [stored[key] for key in ("features", "subjects", "weights", "rules") if key in stored]
-    if stored.get("checksum") != digest(*parts):
+    if stored.get("checksum") != digest(*(stored[key] for key in _CHECKED if key in stored)):
         raise damaged(path)
     if version == 1:
-        stored |= {"weights": {}, "rules": FORMAT_1._asdict()}
+        stored |= {"weights": {}, "rules": FORMAT_1._asdict(), "per": []}
 
-    def read(entry: dict[str, Any]) -> Subject:
+    def fields(entry: dict[str, Any]) -> dict[str, Any]:
         path = _arrays_of(folder.absolute(), entry.pop("arrays"))
         if not path.is_file() or file_digest(path) != path.stem:
             raise damaged(path)
         recordings = tuple(Recording(**_frozen(each)) for each in entry.pop("recordings"))
-        return Subject(**_frozen(entry), recordings=recordings, export=path)
+        return _frozen(entry) | {"recordings": recordings, "export": path}
 
-    subjects = tuple(on_all_cores(read, stored["subjects"]))
+    def read(entry: dict[str, Any]) -> Sample:
+        views = {rows: fields(view) for rows, view in entry.pop("views", {}).items()}
+        return Sample(entry.pop("id"), **fields(entry), views=views)
+
     return Cohort(
-        subjects,
-        "",
-        "",
+        tuple(on_all_cores(read, stored["subjects"])),
+        None,
         cache,
+        per=tuple(stored["per"]),
         feature_names=stored["features"],
         feature_weights=stored["weights"],
         rules=Rules(**stored["rules"]),
@@ -89,10 +129,6 @@ def read_export(folder: Path, cache: Cache) -> Cohort:
 
 def _arrays_of(folder: Path, name: str) -> Path:
     return folder / _ARRAYS / f"{name}.safetensors"
-
-
-def _fields(item: Any, but: Iterable[str]) -> dict[str, Any]:
-    return {f.name: getattr(item, f.name) for f in dataclasses.fields(item) if f.name not in but}
 
 
 def _frozen(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from lexjax.cohort.conditions import Condition
 from lexjax.cohort.demographics import own_name, value_key
@@ -13,16 +13,39 @@ from lexjax.errors import InputError, raise_problems
 logger = logging.getLogger(__name__)
 
 
-def select(rows: list[Record], where: Sequence[Condition], problems: list[str]) -> list[Record]:
-    """The rows that meet every condition. A value that a subject gives once is on all theirs."""
-    if not where or not rows:
+def select(
+    rows: list[Record],
+    where: Sequence[Condition],
+    per: Sequence[str],
+    truths: Collection[str],
+    problems: list[str],
+) -> list[Record]:
+    """The rows that meet every condition. A value that a subject gives once is on all theirs.
+
+    Args:
+        per: the columns that divide a subject into samples. A sample's own value comes first.
+        truths: those that hold what is to be predicted.
+    """
+    if not (where or per) or not rows:
         return rows
-    subjects: dict[str, list[Record]] = defaultdict(list)
-    for row in rows:
-        subjects[word_key(row.cells["subject"])].append(row)
+
+    def of_no_sample(row: Record) -> bool:
+        return _is_silent(row) and any(is_missing(row.cells[column]) for column in per)
+
+    def spread(
+        by: Sequence[str], is_general: Callable[[Record], bool], exact: Collection[str]
+    ) -> None:
+        sets: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+        for row in rows:
+            sets[tuple(word_key(row.cells[name]) for name in by)].append(row)
+        for name in rows[0].cells.keys() - {"subject", *OF_A_ROW, *per}:
+            _spread(name, list(sets.values()), is_general, name in columns, name in exact)
+
     columns = [_column_of(condition, rows[0]) for condition in where]
-    for column in rows[0].cells.keys() - {"subject", *OF_A_ROW}:
-        _spread(column, list(subjects.values()), tested=column in columns)
+    spread(["subject", *per], _is_silent, ())
+    if per:  # what was measured at one visit is no truth of the next
+        spread(["subject"], of_no_sample, {own_name(name, rows[0].cells) for name in truths})
+    rows = [row for row in rows if not of_no_sample(row)]
     for condition, column in zip(where, columns, strict=True):
         rows = _meeting(rows, condition, column, problems)
     return rows
@@ -34,22 +57,29 @@ def _column_of(condition: Condition, row: Record) -> str:
     return column
 
 
-def _spread(column: str, subjects: list[list[Record]], *, tested: bool) -> None:
+def _spread(
+    column: str,
+    subjects: list[list[Record]],
+    is_general: Callable[[Record], bool],
+    tested: bool,
+    exact: bool,
+) -> None:
     """Fill a column's blanks where its value is the subject's, and not one row's.
 
     So it is on a row without speech, as REDCap has it; or if no subject has two values. A
     condition asks more: a mark on some rows, such as `quality=good`, must not keep the others.
+    If it must be `exact`, only the first of those will do.
     """
     given = [[row for row in own if not is_missing(row.cells[column])] for own in subjects]
     single = [len({value_key(column, row.cells[column]) for row in own}) <= 1 for own in given]
     on_top = (
-        row is own[0] or _is_silent(row)
+        row is own[0] or is_general(row)
         for own, marked in zip(subjects, given, strict=True)
         for row in marked
     )
-    always = all(single) and (not tested or all(on_top))
+    always = not exact and all(single) and (not tested or all(on_top))
     for own, marked, one in zip(subjects, given, single, strict=True):
-        if marked and one and (always or all(map(_is_silent, marked))):
+        if marked and one and (always or all(map(is_general, marked))):
             for row in own:
                 if is_missing(row.cells[column]):
                     row.cells[column] = marked[0].cells[column]

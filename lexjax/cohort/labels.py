@@ -1,20 +1,54 @@
-"""Deciding who is positive: by a label's word, or by a condition on any column."""
+"""Settling the target: by a label's word, a condition, the labels themselves, or a number."""
 
 import dataclasses
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
 
+from lexjax.cohort import limits
 from lexjax.cohort.conditions import Condition
-from lexjax.cohort.samples import Cohort, name_rows
+from lexjax.cohort.demographics import is_code, numbers_in
+from lexjax.cohort.samples import Cohort
 from lexjax.cohort.text import is_missing, number, spellings, word_key
-from lexjax.errors import InputError
+from lexjax.errors import InputError, name_rows
+from lexjax.targets import Classes, Number, TwoClasses
 
 logger = logging.getLogger(__name__)
 
+OR_DIVIDE = "or make each visit or task a sample, as in --per visit"
+
+
+def label_by_class(cohort: Cohort) -> Cohort:
+    """Three or more labels are the classes. With two, the user must say which is positive."""
+    names = sorted({sample.label for sample in cohort.samples if sample.label}, key=str.casefold)
+    several = 2 < len(names) <= limits.CLASSES
+    return dataclasses.replace(cohort, target=Classes(tuple(names)) if several else None)
+
+
+def label_by_number(cohort: Cohort, name: str, problems: list[str]) -> Cohort:
+    cells, column = cohort.column(name), cohort.column_name(name)
+    given = [[cell for cell in own if not is_missing(cell)] for own in cells]
+    numbers = numbers_in(column, [cell for own in given for cell in own])
+    samples, notices = [], list(cohort.notices)
+    for sample, own in zip(cohort.samples, given, strict=True):
+        for cell in (cell for cell in own if cell not in numbers):
+            said = f"{sample.place}: {column} is {cell[:20]!r}"
+            if is_code(column, cell):
+                notices.append(f"{said}, which is no one's age, so it is left out")
+            else:
+                problems.append(f"{said}, and the target must be a number or a blank")
+        if len(values := sorted({numbers[cell] for cell in own if cell in numbers})) > 1:
+            problems.append(f"{sample.place} has more than one {column}; keep one, {OR_DIVIDE}")
+        samples.append(dataclasses.replace(sample, value=values[0] if values else None))
+    if len(set(numbers.values())) < 2:
+        problems.append(f"the target {column} needs at least two different numbers")
+    return dataclasses.replace(
+        cohort, samples=tuple(samples), target=Number(column), notices=tuple(notices)
+    )
+
 
 def label_by_word(cohort: Cohort, positive: str, problems: list[str]) -> Cohort:
-    labels = spellings(subject.label for subject in cohort.subjects)
+    labels = spellings(sample.label for sample in cohort.samples)
     if word_key(positive) not in labels:
         found = ", ".join(map(repr, list(labels.values())[:10])) or "all blank, or not in a column"
         problems.append(f"no row has the positive label {positive!r}; the labels are {found}")
@@ -23,7 +57,7 @@ def label_by_word(cohort: Cohort, positive: str, problems: list[str]) -> Cohort:
     negative, *extra = labels.values() or [""]
 
     def rows_of(label: str) -> str:
-        return name_rows(row for s in cohort.subjects if s.label == label for row in s.rows)
+        return name_rows(row for s in cohort.samples if s.label == label for row in s.rows)
 
     if not negative:
         problems.append(
@@ -31,10 +65,11 @@ def label_by_word(cohort: Cohort, positive: str, problems: list[str]) -> Cohort:
         )
     problems += [
         f"{rows_of(label)}: {label!r} is a third label beside {positive!r} and {negative!r}; "
-        "correct it, leave it out with --where, or join labels with --label"
+        "correct it, leave it out with --where, join labels with --label, or drop --positive to "
+        "tell them all apart"
         for label in extra
     ]
-    return dataclasses.replace(cohort, positive=positive, negative=negative)
+    return dataclasses.replace(cohort, target=TwoClasses((negative, positive)))
 
 
 def label_by_condition(cohort: Cohort, condition: Condition, problems: list[str]) -> Cohort:
@@ -44,15 +79,14 @@ def label_by_condition(cohort: Cohort, condition: Condition, problems: list[str]
     if not {True, False} <= set(answers):
         problems.append(f"{condition} leaves only one class; choose a condition that divides them")
         return cohort
-    subjects = tuple(
-        dataclasses.replace(subject, label=words[answer])
-        for subject, answer in zip(cohort.subjects, answers, strict=True)
+    samples = tuple(
+        dataclasses.replace(sample, label=words[answer])
+        for sample, answer in zip(cohort.samples, answers, strict=True)
     )
     return dataclasses.replace(
         cohort,
-        subjects=subjects,
-        positive=str(condition),
-        negative=str(condition.opposite),
+        samples=samples,
+        target=TwoClasses((str(condition.opposite), str(condition))),
         notices=(*cohort.notices, *_lone_values(cohort, condition)),
     )
 
@@ -60,30 +94,36 @@ def label_by_condition(cohort: Cohort, condition: Condition, problems: list[str]
 def _lone_values(cohort: Cohort, condition: Condition) -> Iterator[str]:
     """A word that one row has, and that the condition does not name, may be a slip or a heading."""
     holders = defaultdict(list)
-    for subject, cells in zip(cohort.subjects, cohort.column(condition.column), strict=True):
+    for sample, cells in zip(cohort.samples, cohort.column(condition.column), strict=True):
         for cell in cells:
             if not is_missing(cell) and number(cell) is None:
-                holders[word_key(cell)].append((subject, cell))
-    for key, ((subject, cell), *others) in holders.items():
+                holders[word_key(cell)].append((sample, cell))
+    for key, ((sample, cell), *others) in holders.items():
         if not others and key not in map(word_key, condition.values) and len(holders) < len(cohort):
             side = condition if condition.holds(cell) else condition.opposite
             yield (
-                f"{subject.place}: no one else has {condition.column}={cell[:30]}, which counts as "
+                f"{sample.place}: no one else has {condition.column}={cell[:30]}, which counts as "
                 f"{side}; if it is a slip or a heading, correct it or leave it out with --where"
             )
 
 
 def answers_to(condition: Condition, cohort: Cohort, problems: list[str]) -> list[bool | None]:
-    """Whether each subject meets a condition, or None where their value is missing."""
+    """Whether each sample meets a condition, or None where its value is missing."""
     cells = cohort.column(condition.column)
     condition.check_spelling(cell for own in cells for cell in own)
     answers: list[bool | None] = []
-    for subject, own in zip(cohort.subjects, cells, strict=True):
+    for sample, own in zip(cohort.samples, cells, strict=True):
         try:
             answers.append(condition.holds_for(own))
         except InputError as error:
             answers.append(None)
-            problems.append(f"{subject.place}: {error}")
+            problems.append(f"{sample.place}: {error}")
     counts = (answers.count(answer) for answer in (True, False, None))
-    logger.info("%s holds for %d subjects and not for %d; %d are blank", condition, *counts)
+    logger.info(
+        "%s holds for %d %s and not for %d; %d are blank",
+        condition,
+        next(counts),
+        cohort.noun,
+        *counts,
+    )
     return answers

@@ -1,37 +1,55 @@
 """From a table to a cohort, finding every problem on the way."""
 
 import logging
+import math
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lexjax.cohort.cache import Cache
 from lexjax.cohort.conditions import Condition
 from lexjax.cohort.decoding import SUFFIXES
 from lexjax.cohort.duplicates import audio_problems
 from lexjax.cohort.export import read_export
-from lexjax.cohort.labels import answers_to, label_by_condition, label_by_word
+from lexjax.cohort.labels import (
+    OR_DIVIDE,
+    answers_to,
+    label_by_class,
+    label_by_condition,
+    label_by_number,
+    label_by_word,
+)
 from lexjax.cohort.records import NoHeader
 from lexjax.cohort.rules import CURRENT
-from lexjax.cohort.samples import Cohort, Subject, name_rows
+from lexjax.cohort.samples import Cohort, Sample
 from lexjax.cohort.segments import Segment
 from lexjax.cohort.speech import with_speech
-from lexjax.cohort.table import Row, read_table
-from lexjax.cohort.text import check_encoding, fold_case, spellings, word_key
+from lexjax.cohort.table import NoSuchColumn, Row, read_table
+from lexjax.cohort.text import check_encoding, fold_case, number, spellings, word_key
 from lexjax.cohort.transcripts import is_chat
 from lexjax.cohort.turns import resolve_turns
-from lexjax.errors import InputError, raise_problems
+from lexjax.errors import InputError, name_rows, raise_problems
 from lexjax.files import PathLike
+from lexjax.settings import Names, names
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger(__name__)
 
+Source: TypeAlias = "PathLike | pd.DataFrame | tuple[Any, int]"
+
 
 def load_cohort(
-    path: PathLike,
+    path: Source,
     *,
     positive: str | None = None,
     label: str | None = None,
-    where: str | Sequence[str] = (),
+    target: str | None = None,
+    per: Names = (),
+    where: Names = (),
     columns: Mapping[str, str] | None = None,
     speaker: str | None = None,
     encoding: str | None = None,
@@ -39,11 +57,15 @@ def load_cohort(
 ) -> Cohort:
     """Read a cohort table, its transcripts and its audio, which is decoded into the cache.
 
+    With none of `positive`, `label` and `target`, three or more labels are the classes.
+
     Args:
-        path: a CSV, TSV or XLSX table, a folder of exported features, or one recording or
-            transcript.
+        path: a CSV, TSV or XLSX table; a DataFrame, whose `audio` cells may be `(array, rate)`;
+            a folder of exported features; or one recording, transcript or `(array, rate)`.
         positive: the label of the class to detect. Prediction needs none.
         label: in place of `positive`, a condition such as `phq9>10`.
+        target: in place of either, a column of numbers to predict.
+        per: columns such as `visit`. Each subject has a sample for each of their values.
         where: conditions that a row must meet, such as `task=reading`.
         columns: the table's own name for any of ours, such as `{"subject": "ID"}`.
         speaker: the participant's label in transcripts, or in the column `speaker`.
@@ -52,11 +74,19 @@ def load_cohort(
 
     Raises:
         InputError: with every problem found, by row.
+
+    >>> import lexjax, pandas as pd
+    >>> table = pd.DataFrame({"subject": ["a", "a", "b"], "visit": [1, 2, 1], "mmse": [28, 25, 30]})
+    >>> cohort = lexjax.load_cohort(table.assign(text="hello"), target="mmse", per="visit")
+    >>> cohort.samples[1].id, cohort.labels.tolist()
+    (('a', '2'), [28.0, 25.0, 30.0])
     """
     cohort, problems = survey_cohort(
         path,
         positive=positive,
         label=label,
+        target=target,
+        per=per,
         where=where,
         columns=columns,
         speaker=speaker,
@@ -68,39 +98,52 @@ def load_cohort(
 
 
 def survey_cohort(
-    path: PathLike,
+    path: Source,
     *,
     positive: str | None = None,
     label: str | None = None,
-    where: str | Sequence[str] = (),
+    target: str | None = None,
+    per: Names = (),
+    where: Names = (),
     columns: Mapping[str, str] | None = None,
     speaker: str | None = None,
     encoding: str | None = None,
     cache: PathLike | None = None,
 ) -> tuple[Cohort, list[str]]:
     """As much of the cohort as can be read, and its problems, so that more checks can join them."""
-    if positive is not None and label is not None:
-        raise InputError("give the positive label or a condition for it, and not both")
+    if (aims := 3 - [positive, label, target].count(None)) > 1:
+        raise InputError("give one of the positive label, a condition for it, and a target number")
     check_encoding(encoding)
-    path, rule = Path(path), Condition.parse(label) if label is not None else None
-    conditions = [Condition.parse(each) for each in ([where] if isinstance(where, str) else where)]
+    source, rule = _as_table(path), Condition.parse(label) if label is not None else None
+    conditions, per = list(map(Condition.parse, names(where))), _distinct(per)
     problems: list[str] = []
-    if path.is_dir():
-        cohort = read_export(path, Cache.at(cache))
-        for condition in conditions:
-            cohort = cohort.select(map(bool, answers_to(condition, cohort, problems)))
-        if not cohort.subjects:
-            raise InputError(*problems, f"no subject meets {' and '.join(map(str, conditions))}")
+    if isinstance(source, Path) and source.is_dir():
+        cohort = _from_export(source, conditions, per, Cache.at(cache), problems)
     else:
-        lone = positive is None and not (rule or columns or conditions)
-        expected = [rule.column] if rule else []
-        rows, problems = _read_rows(path, columns or {}, conditions, expected, encoding, lone)
-        cohort = _gather(rows, speaker, encoding, Cache.at(cache), problems)
-    if rule and cohort.subjects:
+        truths = [rule.column] if rule else [fold_case(target)] if target else []
+        lone = isinstance(source, Path) and not (aims or columns or conditions or per)
+        try:
+            if lone and source.suffix.lower() in SUFFIXES:
+                rows = [Row(subject=source.stem, segment=Segment(row=1, audio=source))]
+            else:
+                rows, problems = read_table(
+                    source, columns or {}, conditions, per, truths, encoding
+                )
+        except NoHeader:
+            if not (lone and (is_chat(source) or source.suffix.lower() == ".txt")):
+                raise
+            rows = [Row(subject=source.stem, segment=Segment(row=1), transcript=source)]
+        labelled = not (rule or target) or "label" in truths
+        cohort = _gather(rows, per, labelled, speaker, encoding, Cache.at(cache), problems)
+    if not cohort.samples or not aims:
+        cohort = label_by_class(cohort)
+    elif rule:
         cohort = label_by_condition(cohort, rule, problems)
-    elif positive is not None and cohort.subjects:
+    elif target is not None:
+        cohort = label_by_number(cohort, target, problems)
+    else:
         cohort = label_by_word(cohort, str(positive), problems)
-    if rule or positive is not None:  # with no class to learn, as in predicting, nothing can leak
+    if aims:  # without one this may be for predicting, where nothing can leak
         problems += audio_problems(cohort)
     if not problems:
         for notice in cohort.notices:
@@ -108,62 +151,101 @@ def survey_cohort(
     return cohort, problems
 
 
-def _read_rows(
-    path: Path,
-    columns: Mapping[str, str],
+def _as_table(source: Source) -> Any:
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    import pandas as pd
+
+    if isinstance(source, tuple):
+        return pd.DataFrame({"subject": ["recording"], "audio": [source]})
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(
+            f"a cohort is a path, a DataFrame or (array, rate), and not a {type(source).__name__}"
+        )
+    return source
+
+
+def _distinct(columns: Names) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(fold_case, names(columns))))
+
+
+def _from_export(
+    folder: Path,
     where: Sequence[Condition],
-    expected: Sequence[str],
-    encoding: str | None,
-    lone: bool,
-) -> tuple[list[Row], list[str]]:
-    """The rows of a table or, if `lone` allows it, the one row that a file of speech makes."""
-    if lone and path.suffix.lower() in SUFFIXES:
-        return [Row(subject=path.stem, segment=Segment(row=1, audio=path))], []
-    try:
-        return read_table(path, columns, where, expected, encoding)
-    except NoHeader:
-        if lone and (is_chat(path) or path.suffix.lower() == ".txt"):
-            return [Row(subject=path.stem, segment=Segment(row=1), transcript=path)], []
-        raise
+    per: tuple[str, ...],
+    cache: Cache,
+    problems: list[str],
+) -> Cohort:
+    cohort = read_export(folder, cache)
+    if per and set(per) != set(cohort.per):
+        raise NoSuchColumn(f"the export's samples are fixed; export it again with --per {per[0]}")
+    for condition in where:
+        cohort = cohort.select(map(bool, answers_to(condition, cohort, problems)))
+    if not cohort.samples:
+        raise InputError(*problems, f"no subject meets {' and '.join(map(str, where))}")
+    return cohort
 
 
 def _gather(
-    rows: list[Row], speaker: str | None, encoding: str | None, cache: Cache, problems: list[str]
+    rows: list[Row],
+    per: tuple[str, ...],
+    labelled: bool,
+    speaker: str | None,
+    encoding: str | None,
+    cache: Cache,
+    problems: list[str],
 ) -> Cohort:
-    everything: dict[str, list[Row]] = defaultdict(list)
+    """`labelled` is whether the column label holds what is to be predicted."""
+    subjects: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        everything[row.subject].append(row)
-    problems += _namesakes(everything)
+        subjects[row.subject].append(row)
+    problems += _namesakes(subjects)
     notices: list[str] = []
-    subjects = []
+    samples = []
     labels, folds = (spellings(getattr(row, name) for row in rows) for name in ("label", "fold"))
-    for id, own in everything.items():
-        place = f"{name_rows(row.number for row in own)}: subject {id}"
-        label, split, fold = (_only(own, c, place, problems) for c in ("label", "split", "fold"))
-        segments, theirs = resolve_turns(own, speaker, encoding, problems, notices)
-        subject = Subject(
-            id=id,
-            rows=tuple(row.number for row in own),
-            label=label and labels[word_key(label)],
-            split=split,
-            fold=fold and folds[word_key(fold)],
-            covariates={
-                column: tuple(spellings(row.covariates[column] for row in own).values())
-                for column in own[0].covariates
-            },
-            segments=tuple(segments),
-            interviewer=tuple(theirs),
-        )
-        subjects.append(subject)
-    heard, faults, skipped = with_speech(subjects, cache, CURRENT)
+    spelt = [spellings(row.per[place] for row in rows) for place in range(len(per))]
+    for subject, theirs in subjects.items():
+        # These are the person's: with two, they would train the model that scores them.
+        split, fold = (_only(theirs, column, problems) for column in ("split", "fold"))
+        cast = [row.segment.speaker for row in theirs if row.segment.speaker and not row.transcript]
+        divided: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        for row in theirs:
+            divided[tuple(x[word_key(v)] for x, v in zip(spelt, row.per, strict=True))].append(row)
+        for values, own in divided.items():
+            label = _only(own, "label", problems if labelled else [])
+            segments, others = resolve_turns(
+                own, cast * bool(per), speaker, encoding, problems, notices
+            )
+            sample = Sample(
+                subject=subject,
+                rows=tuple(row.number for row in own),
+                label=label and labels[word_key(label)],
+                per=values,
+                split=split,
+                fold=fold and folds[word_key(fold)],
+                covariates={
+                    column: tuple(spellings(row.covariates[column] for row in own).values())
+                    for column in own[0].covariates
+                },
+                cells={row.number: row.covariates for row in own},
+                segments=tuple(segments),
+                interviewer=tuple(others),
+            )
+            samples.append(sample)
+    heard, faults, skipped = with_speech(samples, cache, CURRENT)
     problems += faults
-    heard.sort(key=lambda subject: subject.id)
+    heard.sort(key=lambda sample: (sample.subject, *map(_in_order, sample.per)))
     notices += [
-        f"{name_rows(s.rows)}: subject {s.id} has no words, and gets no prediction from text"
+        f"{name_rows(s.rows)}: subject {s.name} has no words, and gets no prediction from text"
         for s in heard
         if not s.tokens and any(each.text is not None for each in (*s.segments, *s.interviewer))
     ]
-    return Cohort(tuple(heard), "", "", cache, (*skipped, *notices))
+    return Cohort(tuple(heard), None, cache, (*skipped, *notices), per)
+
+
+def _in_order(value: str) -> tuple[float, str]:
+    """Visit 10 comes after visit 9."""
+    return math.inf if (found := number(value)) is None else found, value
 
 
 def _namesakes(rows_by_id: Mapping[str, Sequence[Row]]) -> Iterator[str]:
@@ -178,10 +260,14 @@ def _namesakes(rows_by_id: Mapping[str, Sequence[Row]]) -> Iterator[str]:
             )
 
 
-def _only(rows: Sequence[Row], column: str, place: str, problems: list[str]) -> str | None:
-    """The one value that a subject's rows give a column. Some of them may leave it blank."""
+def _only(rows: Sequence[Row], column: str, problems: list[str]) -> str | None:
+    """The one value that some rows give a column, or None. Some of them may leave it blank."""
     values = list(spellings(getattr(row, column) for row in rows).values())
     if len(values) > 1:
-        found = ", ".join(map(repr, values))
-        problems.append(f"{place} has more than one {column}: {found}; keep one")
+        problems.append(
+            f"{name_rows(row.number for row in rows)}: subject {rows[0].subject} has more than one "
+            f"{column}: {', '.join(map(repr, values))}; keep one"
+            + f", {OR_DIVIDE}"
+            * (column == "label")
+        )
     return values[0] if values else None

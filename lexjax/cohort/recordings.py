@@ -3,36 +3,35 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from lexjax.cohort.audio import OUTSIDE, SHORT, SILENT, Cut, cut_file
+from lexjax.cohort.audio import OUTSIDE, SHORT, SILENT, Cut, Recording, cut_file
 from lexjax.cohort.cache import Cache
 from lexjax.cohort.rules import Rules
-from lexjax.cohort.samples import Recording, Subject, name_rows
-from lexjax.cohort.segments import Segment
-from lexjax.errors import InputError
+from lexjax.cohort.samples import Sample
+from lexjax.cohort.segments import Audio, Segment
+from lexjax.errors import InputError, name_rows
 from lexjax.files import WriteError
 from lexjax.threads import on_all_cores
 
-Source = tuple[Path, int | None]  # a file, and the channel if one is named
+Source = tuple[Audio, int | None]  # a file, and the channel if one is named
 
 
 class _Take(NamedTuple):
-    """One subject's segments of one source, one after another."""
+    """One sample's segments of one source, one after another."""
 
-    subject: int
-    place: int  # among that subject's takes
+    sample: int
+    place: int  # among that sample's takes
     segments: tuple[Segment, ...]
 
 
 def read_recordings(
-    subjects: Sequence[Subject], cache: Cache, rules: Rules
+    samples: Sequence[Sample], cache: Cache, rules: Rules
 ) -> tuple[list[tuple[Recording, ...]], list[str], list[str]]:
-    """Each subject's recordings in order, the problems, and notices of what was skipped."""
+    """Each sample's recordings in order, the problems, and notices of what was skipped."""
     takes: dict[Source, list[_Take]] = defaultdict(list)
-    for index, subject in enumerate(subjects):
-        heard = [((each.audio, each.channel), each) for each in subject.segments if each.audio]
+    for index, sample in enumerate(samples):
+        heard = [((each.audio, each.channel), each) for each in sample.segments if each.audio]
         for place, (source, run) in enumerate(itertools.groupby(heard, lambda pair: pair[0])):
             takes[source].append(_Take(index, place, tuple(segment for _, segment in run)))
 
@@ -52,15 +51,15 @@ def read_recordings(
         else:
             cuts += zip(own, outcome, strict=True)
 
-    recordings: list[tuple[Recording, ...]] = [()] * len(subjects)
+    recordings: list[tuple[Recording, ...]] = [()] * len(samples)
     skipped: dict[str, list[tuple[int, Segment]]] = defaultdict(list)
     for take, cut in sorted(cuts, key=lambda pair: pair[0].place):
         if cut.recording.samples:
-            recordings[take.subject] += (cut.recording,)
+            recordings[take.sample] += (cut.recording,)
         for segment, verdict in zip(take.segments, cut.verdicts, strict=True):
-            skipped[verdict].append((take.subject, segment))
+            skipped[verdict].append((take.sample, segment))
             problems += _faults(segment, verdict, cut)
-    return recordings, problems, list(_notices(skipped, subjects, recordings))
+    return recordings, problems, list(_notices(skipped, samples, recordings))
 
 
 def _faults(segment: Segment, verdict: str, cut: Cut) -> Iterator[str]:
@@ -78,18 +77,18 @@ def _faults(segment: Segment, verdict: str, cut: Cut) -> Iterator[str]:
 
 def _notices(
     spans: Mapping[str, list[tuple[int, Segment]]],
-    subjects: Sequence[Subject],
+    samples: Sequence[Sample],
     recordings: Sequence[tuple[Recording, ...]],
 ) -> Iterator[str]:
     for verdict, cause in (SILENT, "digital silence"), (SHORT, "shorter than 25 ms"):
         spared = []
-        for subject, segment in spans[verdict]:
-            if recordings[subject]:
+        for sample, segment in spans[verdict]:
+            if recordings[sample]:
                 spared.append(segment.row)
             else:
                 yield (
                     f"row {segment.row}: the audio in {segment.audio} is {cause}, so subject "
-                    f"{subjects[subject].id} gets no prediction from audio"
+                    f"{samples[sample].name} gets no prediction from audio"
                 )
         if spared:
             yield f"{name_rows(spared)}: skipped, as the audio is {cause} ({len(spared)} in all)"

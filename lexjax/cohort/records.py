@@ -4,12 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lexjax.cohort.grid import Grid, read_grid
+from lexjax.cohort.memory import frame_grid
 from lexjax.cohort.text import fold_case
 from lexjax.cohort.workbook import UNSAVED, FromAbove
 from lexjax.errors import InputError, raise_problems
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SPEECH = "audio", "transcript", "text"
 OF_A_ROW = *SPEECH, "audio_channel", "start", "end", "role", "speaker"
@@ -46,7 +50,10 @@ class NoHeader(InputError):
 
 
 def read_records(
-    path: Path, columns: Mapping[str, str], expected: Sequence[str], encoding: str | None
+    source: "Path | pd.DataFrame",
+    columns: Mapping[str, str],
+    expected: Sequence[str],
+    encoding: str | None,
 ) -> Records:
     """Read a table.
 
@@ -61,7 +68,14 @@ def read_records(
         )
     subject = theirs.get("subject", "subject")
     others = {*expected, "label", *SPEECH, *theirs.values()} - {subject}
-    grid = read_grid(path, lambda names: subject in names and bool(others & names), encoding)
+
+    def is_header(names: set[str]) -> bool:
+        return subject in names and bool(others & names)
+
+    if isinstance(source, Path):
+        path, grid = str(source), read_grid(source, is_header, encoding)
+    else:
+        path, grid = "the DataFrame", frame_grid(source, is_header)
     if not grid:
         raise NoHeader(
             f"{path} has no header row with the column {subject!r} and one of label, "
@@ -109,7 +123,7 @@ def read_records(
     return Records(rows, problems, units, duration)
 
 
-def _span_columns(path: Path, header: list[str], theirs: Mapping[str, str]) -> dict[str, str]:
+def _span_columns(path: str, header: list[str], theirs: Mapping[str, str]) -> dict[str, str]:
     """The table's names for start and end. Without audio, such a column means something else."""
     free = [name for name in dict.fromkeys(header) if name not in theirs.values()]
     found: dict[str, str] = {}

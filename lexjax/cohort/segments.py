@@ -8,7 +8,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 Interval = tuple[float, float]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Clip:
+    """Audio in memory, in place of a file."""
+
+    samples: np.ndarray = dataclasses.field(repr=False)  # (time, channels)
+    rate: int
+
+    def __str__(self) -> str:
+        return "its array"
+
+
+Audio = Path | Clip
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -16,7 +32,7 @@ class Segment:
     """A row of a table, or a turn of a transcript. What is not known is None."""
 
     row: int = 0  # of the table, as a spreadsheet shows it
-    audio: Path | None = None
+    audio: Audio | None = None
     channel: int | None = None  # from 0
     start: float | None = None  # seconds; None is that end of the file
     end: float | None = None
@@ -38,12 +54,13 @@ def heard_once(own: Sequence[Segment], others: Sequence[Segment] = ()) -> Iterat
     if not any(segment.audio for segment in own):
         yield from own
         return
-    files = {path: os.path.realpath(path) for path in {s.audio for s in (*own, *others)} if path}
-    theirs: dict[str, list[Interval]] = defaultdict(list)
+    sources = {each.audio for each in (*own, *others) if each.audio}
+    files = {x: x if isinstance(x, Clip) else os.path.realpath(x) for x in sources}
+    theirs: dict[str | Clip, list[Interval]] = defaultdict(list)
     for segment in others:
         if segment.audio and segment.timed:
             _claim(theirs[files[segment.audio]], segment.span)
-    taken: dict[tuple[str, int | None], list[Interval]] = {}
+    taken: dict[tuple[str | Clip, int | None], list[Interval]] = {}
     for segment in own:
         if not segment.audio or segment.span[0] >= segment.span[1]:
             yield segment

@@ -43,9 +43,15 @@ def simulate_cohort(
     makes the voice breathier, slows it, and adds fillers.
 
     Args:
+        folder: is made if it is not there.
+        subjects, prevalence: how many there are, and the share of cases.
         effect: scales the difference between the classes. At 0 the diagnosis leaves no trace
             of its own.
         seconds, words: about how much each subject says.
+        seed: of every random draw.
+
+    >>> simulate_cohort("simulated", subjects=4, seconds=0.2).read_text().split()[1]
+    'sim000,case,sim000.wav,sim000.txt,yes'
     """
     import soundfile
 

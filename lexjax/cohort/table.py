@@ -5,16 +5,45 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lexjax.cohort import limits
 from lexjax.cohort.conditions import Condition
+from lexjax.cohort.demographics import own_name
 from lexjax.cohort.filtering import select
+from lexjax.cohort.memory import InMemory
 from lexjax.cohort.records import COLUMNS, UNUSABLE, Record, Records, read_records
-from lexjax.cohort.samples import name_rows
-from lexjax.cohort.segments import Segment
-from lexjax.cohort.text import has_no_value, is_missing, seconds, spellings, tidy, without_point
+from lexjax.errors import InputError, name_rows, raise_problems
+
+if TYPE_CHECKING:
+    import pandas as pd
+from lexjax.cohort.segments import Audio, Segment
+from lexjax.cohort.text import (
+    fold_case,
+    has_no_value,
+    is_missing,
+    seconds,
+    spellings,
+    tidy,
+    without_point,
+)
 
 SPLITS = "train", "dev", "test"
+# They say something else of a row, or name a column of the predictions.
+_NOT_PER = [
+    "subject",
+    "label",
+    "text",
+    "role",
+    "speaker",
+    "split",
+    "system",
+    "seed",
+    "fold",
+    "score",
+    "prediction",
+    "group",
+]
 _ROLES = {"participant": False, "interviewer": True}
 _CHANNELS = {"left": 0, "l": 0, "right": 1, "r": 1}
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+|\dE\+\d\d")
@@ -26,6 +55,7 @@ class Row:
 
     subject: str
     segment: Segment
+    per: tuple[str, ...] = ()  # its values of the columns that divide a subject into samples
     transcript: Path | None = None
     interviewer: bool | None = None
     label: str | None = None
@@ -38,11 +68,16 @@ class Row:
         return self.segment.row
 
 
+class NoSuchColumn(InputError):
+    """The table lacks a column by which it was to be divided."""
+
+
 def read_table(
-    path: Path,
+    source: "Path | pd.DataFrame",
     columns: Mapping[str, str],
     where: Sequence[Condition],
-    expected: Sequence[str] = (),
+    per: Sequence[str] = (),
+    truths: Sequence[str] = (),
     encoding: str | None = None,
 ) -> tuple[list[Row], list[str]]:
     """The rows of a table, and a problem for each cell that cannot be understood.
@@ -50,23 +85,35 @@ def read_table(
     Args:
         columns: the table's own name for any of ours.
         where: conditions that a row must meet.
-        expected: other columns by which the header can be told from a title.
+        per: columns that divide a subject into samples.
+        truths: columns that hold what is to be predicted, beside `label`.
     """
-    table = read_records(path, columns, expected, encoding)
-    problems = table.problems
-    records = select(table.rows, where, problems)
+    table = read_records(source, columns, truths, encoding)
+    problems, folder = table.problems, source.parent if isinstance(source, Path) else Path()
+    per = [_dividing_column(name, table.rows[0]) for name in per if table.rows]
+    records = select(table.rows, where, per, ["label", *truths], problems)
     problems += _lost_cells(records)
     _respell(records)
     ends = bool(table.duration or (records and "end" in records[0].cells))
     rows = []
     for record in records:
-        faults: list[str] = []
-        if record.cells["subject"]:
-            rows.append(_parse(record, table, path.parent, faults))
-        else:
-            faults.append("the subject is blank; every row needs one")
+        values = {name: record.cells[name] for name in per}
+        raise_problems(f"{name} {UNUSABLE[x]}" for name, x in values.items() if x in UNUSABLE)
+        blank = ["subject"] * (not record.cells["subject"])
+        blank += [name for name, value in values.items() if is_missing(value)]
+        faults = [f"the {name} is blank; every row needs one" for name in blank]
+        if not faults:
+            rows.append(_parse(record, tuple(map(tidy, values.values())), table, folder, faults))
         problems += [f"row {record.number}: {fault}" for fault in faults]
     return rows, problems if ends else [*problems, *_endless(rows)]
+
+
+def _dividing_column(name: str, row: Record) -> str:
+    if (column := own_name(fold_case(name), row.cells)) in _NOT_PER:
+        raise InputError(f"samples cannot go by {name!r}, a name that lexjax uses; copy the column")
+    if column not in row.cells:
+        raise NoSuchColumn(f"there is no column {name!r}; the columns are: {', '.join(row.cells)}")
+    return column
 
 
 def _lost_cells(records: list[Record]) -> Iterator[str]:
@@ -97,7 +144,7 @@ def _respell(records: list[Record]) -> None:
 
 def _endless(rows: list[Row]) -> Iterator[str]:
     """Several starts in one file have ends too, in a column whose name we do not know."""
-    starts: dict[Path, dict[float, int]] = defaultdict(dict)
+    starts: dict[Audio, dict[float, int]] = defaultdict(dict)
     for segment in (row.segment for row in rows):
         if segment.audio and segment.start is not None:
             starts[segment.audio][segment.start] = segment.row
@@ -105,7 +152,9 @@ def _endless(rows: list[Row]) -> Iterator[str]:
         yield f"{name_rows(numbers)}: the spans have no end; name it, as in --columns end=offset"
 
 
-def _parse(record: Record, table: Records, folder: Path, faults: list[str]) -> Row:
+def _parse(
+    record: Record, per: tuple[str, ...], table: Records, folder: Path, faults: list[str]
+) -> Row:
     cells = record.cells
 
     def take(column: str) -> str | None:
@@ -151,9 +200,10 @@ def _parse(record: Record, table: Records, folder: Path, faults: list[str]) -> R
     start, end = time("start", take("start")), time("end", take("end"))
     if table.duration and (length := time("duration", cells[table.duration])) is not None:
         end = (start or 0) + length
+    held = cells.pop("audio") if isinstance(cells.get("audio"), InMemory) else None
     segment = Segment(
         row=record.number,
-        audio=file("audio"),
+        audio=held.clip if isinstance(held, InMemory) else file("audio"),
         channel=channel(take("audio_channel")),
         start=start,
         end=end,
@@ -163,6 +213,7 @@ def _parse(record: Record, table: Records, folder: Path, faults: list[str]) -> R
     row = Row(
         subject=word(cells.pop("subject")) or "",
         segment=segment,
+        per=per,
         transcript=file("transcript"),
         interviewer=_ROLES.get(choice("role", list(_ROLES)) or ""),
         label=word(cells.pop("label", "")),

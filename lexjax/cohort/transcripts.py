@@ -40,9 +40,14 @@ def read_transcript(
     """The participant's normalised tokens, from plain text or from CHAT.
 
     Args:
+        path: a `.txt` or `.cha` file.
         speaker: the participant's label. By default it is PAR, Participant, Patient or Pat, else
             the one with that role in CHAT, else the only speaker.
         encoding: of a file that is neither UTF-8 nor UTF-16.
+
+    >>> _ = Path("talk.txt").write_text("Interviewer: How are you?\\nPatient: I'm tired.")
+    >>> read_transcript("talk.txt")
+    ['i', 'am', 'tired']
     """
     turns, roles = read_turns(Path(path), speaker, encoding)
     if speaker is not None and not roles:

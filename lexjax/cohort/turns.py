@@ -1,4 +1,4 @@
-"""Sorting one subject's rows into the participant's words and spans, and everyone else's."""
+"""Sorting one sample's rows into the participant's words and spans, and everyone else's."""
 
 import dataclasses
 import os
@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lexjax.cohort.plain import is_plainly_prose, opens_with_a_label, read_plain
-from lexjax.cohort.samples import name_rows
 from lexjax.cohort.segments import Segment, heard_once
 from lexjax.cohort.speakers import Transcript, find_participant, is_interviewer, speaker_key
 from lexjax.cohort.table import Row
 from lexjax.cohort.transcripts import read_turns, refuse_markup
-from lexjax.errors import InputError
+from lexjax.errors import InputError, name_rows
 
 
 class _Turn(NamedTuple):
@@ -22,6 +21,7 @@ class _Turn(NamedTuple):
 
 def resolve_turns(
     rows: Sequence[Row],
+    cast: Sequence[str],
     speaker: str | None,
     encoding: str | None,
     problems: list[str],
@@ -30,6 +30,9 @@ def resolve_turns(
     """The participant's segments and the interviewer's, in row order, with transcripts read.
 
     A file that several rows name counts once, as does audio. Where both speak, it is left out.
+
+    Args:
+        cast: the speakers of the subject's rows in all their samples.
     """
     sources: dict[str | int, list[Row]] = defaultdict(list)
     for row in rows:
@@ -43,7 +46,7 @@ def resolve_turns(
         except InputError as error:
             problems.append(f"row {sharing[0].number}: {error}")
     try:
-        turns = _by_speaker(turns, rows[0].subject, speaker)
+        turns = _by_speaker(turns, rows[0].subject, cast, speaker)
     except InputError as error:
         problems.append(f"{name_rows(row.number for row in rows)}: {error}")
     turns.sort(key=lambda turn: turn.segment.row)
@@ -51,10 +54,14 @@ def resolve_turns(
     return list(heard_once(own, others)), list(heard_once(others))
 
 
-def _by_speaker(turns: list[_Turn], subject: str, named: str | None) -> list[_Turn]:
+def _by_speaker(
+    turns: list[_Turn], subject: str, cast: Sequence[str], named: str | None
+) -> list[_Turn]:
     """Where rows are turns, their speakers take the place of roles."""
     undecided = (t.segment for t in turns if t.interviewer is None)
     roles = {each.speaker: "" for each in undecided if each.speaker and (each.audio or each.text)}
+    if len(roles) == 1:  # the only one to speak here may be the interviewer elsewhere
+        roles |= dict.fromkeys(cast, "")
     chosen = find_participant(f"subject {subject}", roles, named, [subject]) if roles else None
     return [
         _Turn(segment, speaker_key(segment.speaker) != chosen)

@@ -5,66 +5,49 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from jax import Array
 
-from lexjax.acoustic import active_samples
-from lexjax.acoustic.spectrum import CHANNEL_LEVELS, FRAME, mean_spectrum
-from lexjax.cohort import Cohort, Subject
+from lexjax.acoustic.spectrum import CHANNEL_LEVELS
+from lexjax.cohort import Cohort, Sample
 from lexjax.cohort.cache import digest
-from lexjax.cohort.features import Extractor
-from lexjax.cohort.speech import interviewers_of
+from lexjax.cohort.speech import interviewers_of, meeting
 from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.covariates import Covariate
-from lexjax.evaluation.fitting import Ready, make_ready
+from lexjax.evaluation.fitting import Preparer, Ready
 from lexjax.evaluation.plan import Plan
-from lexjax.systems import KINDS, Prepared, System
-from lexjax.systems.own import OwnVectors
-from lexjax.systems.vector import finite_vectors
-from lexjax.training.devices import to_host
+from lexjax.features.signals import Silences
+from lexjax.systems import KINDS, System
+from lexjax.systems.encoders import finite_vectors
+from lexjax.systems.lineup import Lineup
+from lexjax.systems.vector import VectorSystem
+from lexjax.targets import Number
+from lexjax.training.devices import mapped, to_host
 from lexjax.training.runs import Run
 from lexjax.training.sweeps import Watch
 
 ON_REQUEST = "silences", "interviewer"
-_DEFAULT = "majority", "amount", "recording"
+_DEFAULT = "majority", "mean", "amount", "recording"
 _WIDTH_STEP = 12  # columns of zeros let the baselines share their compiled programs
-_BANDS = 16
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Majority(System):
-    """The commoner class among the training subjects, for everyone. A tie is negative."""
+class Constant(System):
+    """For everyone, the training subjects' commonest class or their mean. A tie is negative."""
 
-    kind = "majority"
-    needs = "features"
-
-    def prepare(self, cohort: Cohort) -> Prepared:
-        return Prepared(None, np.ones(len(cohort), bool))
-
-    def fit(self, data: None, runs: Run, watch: Watch) -> np.ndarray:
-        runs = to_host(runs)
-        return np.asarray(2 * (runs.label & runs.trains).sum(axis=1) > runs.trains.sum(axis=1))
+    def fit(self, data: None, runs: Run, watch: Watch) -> Array:
+        return mapped(_guess, runs)
 
     def score(self, data: None, runs: Run, fits: Any, watch: Watch) -> np.ndarray:
-        return np.broadcast_to(fits[:, None], runs.role.shape).astype(float)
-
-    def run_bytes(self, data: None) -> int:
-        return 1
+        return np.repeat(to_host(fits)[:, None], runs.role.shape[1], axis=1)
 
 
-def _silence_spectrum(subject: Subject) -> np.ndarray:
-    """The power in 16 bands of what lies between the words, or NaN if nothing does."""
-    audio = (np.concatenate(recording.spans()) for recording in subject.recordings)
-    silences = np.concatenate([[], *(x[~active_samples(x)] for x in audio)])
-    if len(silences) < 4 * FRAME:
-        return np.full(_BANDS, np.nan, np.float32)
-    return mean_spectrum(silences)[1:].reshape(_BANDS, -1).mean(axis=1, dtype=np.float32)
+def _guess(run: Run) -> Array:
+    return run.target.guess(run.label, run.share())
 
 
-SILENCES = Extractor("silences", _silence_spectrum)
-
-
-def _channel(subject: Subject) -> np.ndarray:
-    """How the subject was recorded, as the mean over their recordings; NaN without any."""
-    if not (own := subject.recordings):
+def _channel(sample: Sample) -> np.ndarray:
+    """How the sample was recorded, as the mean over its recordings; NaN without any."""
+    if not (own := sample.recordings):
         return np.full(2 + CHANNEL_LEVELS, np.nan)
     facts = [[np.log(r.rate), r.bandwidth, *(r.channel or [r.level] * CHANNEL_LEVELS)] for r in own]
     return np.average(facts, axis=0, weights=[recording.samples for recording in own])
@@ -79,7 +62,7 @@ def check_requests(requested: Sequence[str]) -> None:
 
 
 def prepare_baselines(
-    plan: Plan, covariates: Mapping[str, Covariate], requested: Sequence[str] | None
+    plan: Plan, lineup: Lineup, covariates: Mapping[str, Covariate], requested: Sequence[str] | None
 ) -> tuple[dict[str, Ready], list[str], list[str]]:
     """The baselines that can be fitted; notices of the others; and which lacks bar a verdict.
 
@@ -91,24 +74,31 @@ def prepare_baselines(
     if requested is None:
         return {}, [], []
     cohort, notices, vetoes = plan.cohort, [], []
-    amounts = np.log1p([[subject.seconds, len(subject.tokens)] for subject in cohort.subjects])
-    found = {"majority": make_ready(Majority(mitigation="none"), cohort)}
-    found |= {"amount": _logistic(amounts)} if amounts.any() else {}
+    constant = Constant(mitigation="none")
+    found = {"mean" if isinstance(plan.target, Number) else "majority": Preparer(cohort)(constant)}
+    # A system that reads some rows alone can tell how much is said there, and through what.
+    conditions = dict.fromkeys([None, *(x.rows for each in lineup.systems.values() for x in each)])
+    views = [meeting(rows, cohort).samples for rows in conditions]
+    amounts = np.hstack([np.log1p([[s.seconds, len(s.tokens)] for s in view]) for view in views])
+    found |= {"amount": _linear(amounts)} if amounts.any() else {}
     if cohort.having("audio").any():
-        found["recording"] = _logistic(np.array(list(map(_channel, cohort.subjects))))
-    if not all(each.channel for subject in cohort.subjects for each in subject.recordings):
+        whole, *parts = (np.array(list(map(_channel, view))) for view in views)
+        found["recording"] = _linear(
+            np.hstack([whole, *(np.where(np.isnan(x), whole, x) for x in parts)])
+        )
+    if not all(each.channel for sample in cohort.samples for each in sample.recordings):
         vetoes.append("the export is too old to hold the recordings' noise; prepare it again")
     if "silences" in requested:
-        found["silences"] = _logistic(np.array(list(SILENCES.over(cohort))))
+        found["silences"] = _linear(np.array(list(Silences().table(cohort)[0])))
     if "interviewer" in requested:
         found |= _interviewer(cohort)
     asked = set(found) - set(_DEFAULT)
     for name, covariate in covariates.items():
         if covariate.known.any():
-            found[baseline_of(name)] = _logistic(covariate.vectors())
+            found[baseline_of(name)] = _linear(covariate.vectors())
         else:
             notices.append(f"no baseline for {name}: it is blank")
-            vetoes += [f"there is no baseline for {name}"] * bool(np.any(covariate.words != ""))
+            vetoes += [f"there is no baseline for {name}"] * any(covariate.values)
 
     for name, ready in list(found.items()):
         if shortage := next(plan.shortages(ready.prepared.usable, cells=False), None):
@@ -127,9 +117,10 @@ def baseline_of(covariate: str) -> str:
     return f"column {covariate}" if taken else covariate
 
 
-def _logistic(vectors: np.ndarray) -> Ready:
+def _linear(vectors: np.ndarray) -> Ready:
+    """A logistic regression or, for a number, a ridge."""
     padded = np.pad(vectors, ((0, 0), (0, -vectors.shape[1] % _WIDTH_STEP)))
-    system = OwnVectors(mitigation="none", move_threshold=False)
+    system = VectorSystem(mitigation="none", move_threshold=False)
     return Ready(system, finite_vectors(padded), digest(padded.tolist()))
 
 
@@ -141,6 +132,5 @@ def _interviewer(cohort: Cohort) -> Iterator[tuple[str, Ready]]:
             "exported features hold neither"
         )
     for name, kind in ("interviewer-words", "bow"), ("interviewer-audio", "svm"):
-        system = KINDS[kind].from_mapping({"mitigation": "none"})
-        if isinstance(system, System) and system.has_input(theirs).any():
-            yield name, make_ready(system, theirs)
+        if (system := KINDS[kind].changed(mitigation="none")).has_input(theirs).any():
+            yield name, Preparer(theirs)(system)

@@ -1,6 +1,5 @@
 """Who is in a cohort, and how its groups differ in more than their speech."""
 
-import dataclasses
 import logging
 import warnings
 from collections import Counter
@@ -13,6 +12,10 @@ from scipy import stats
 from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import suspicions
 from lexjax.evaluation.covariates import MOST_GROUPS, Covariate, choose_covariates, read_covariate
+from lexjax.evaluation.participants import side_by_side
+from lexjax.evaluation.plan import one_each, sides_of
+from lexjax.schema import Census, Contrast, Tally
+from lexjax.targets import Number
 
 logger = logging.getLogger(__name__)
 
@@ -26,11 +29,11 @@ def describe_cohort(
     confounder: str | None = None,
     covariates: Sequence[str] = (),
     test: Cohort | None = None,
-) -> dict[str, Any]:
+    group: str | None = None,
+) -> Census:
     """The census from names, with flags for suspected duplicates, here or in a test cohort too."""
     found, notices = choose_covariates(cohort, confounder, covariates)
-    others = test.subjects if test else ()
-    flags, suspects = suspicions(dataclasses.replace(cohort, subjects=cohort.subjects + others))
+    flags, suspects = suspicions(side_by_side(cohort, test) if test else cohort, group)
     for notice in *notices, *suspects:
         logger.warning("%s", notice)
     named = read_covariate(cohort, confounder, []) if confounder else None
@@ -40,44 +43,57 @@ def describe_cohort(
 
 def take_census(
     cohort: Cohort, covariates: Mapping[str, Covariate], confounder: Covariate | None
-) -> dict[str, Any]:
+) -> Census:
     """Counts and attributes by class and by cell, tests between them, and flags in sentences."""
-    labels = np.array([subject.label or "" for subject in cohort.subjects])
-    ordered = [cohort.positive, *(word for word, _ in Counter(labels.tolist()).most_common())]
-    classes = {word: labels == word for word in filter(None, ordered) if word in labels}
-    classes = dict(list(classes.items())[:MOST_GROUPS])
+    if cohort.target:
+        classes = {name: own for name, own in sides_of(cohort).items() if own.any()}
+    else:
+        labels = np.array([sample.label or "" for sample in cohort.samples])
+        commonest = Counter(filter(None, labels.tolist())).most_common(MOST_GROUPS)
+        classes = {word: labels == word for word, _ in commonest}
     attributes = [*covariates.values(), *_channel(cohort)]
-    groups = classes | ({"no label": labels == ""} if "" in labels else {})
+    unlabelled = np.array([truth is None for truth in cohort.truths], bool)
+    groups = classes | ({"no label": unlabelled} if unlabelled.any() else {})
     contrasts = {"classes": classes}
     if confounder:
         levels = contrasts[confounder.name] = confounder.strata(np.ones(len(cohort), bool))
         groups |= {f"{c}, {name}": a & b for c, a in classes.items() for name, b in levels.items()}
+    # A subject's further samples are no further evidence of their age or sex.
     tests = [
-        {"between": between, "attribute": attribute.name, **test}
+        Contrast(between=between, attribute=attribute.name, test=found[0], p=found[1])
         for between, sides in contrasts.items()
         for attribute in attributes
-        if attribute.name != between and (test := _test(attribute, list(sides.values())))
+        if attribute.name != between
+        and (
+            found := _test(
+                attribute, [one_each(cohort, x & attribute.known) for x in sides.values()]
+            )
+        )
     ]
+    differ = "The classes differ"
+    if isinstance(cohort.target, Number):
+        differ = f"Those of high and of low {cohort.target.column} differ"
     return {
         "groups": {name: _describe(cohort, own, attributes) for name, own in groups.items()},
         "tests": tests,
-        "flags": list(_flags(tests, attributes, classes)),
+        "flags": list(_flags(tests, attributes, classes, differ)),
     }
 
 
 def _channel(cohort: Cohort) -> list[Covariate]:
     if not cohort.having("audio").any():
         return []
-    rates, bands = [], []
-    for subject in cohort.subjects:
-        own = [recording.rate for recording in subject.recordings]
-        rates.append(f"{min(own) / 1000:g} kHz" if own else "")
-        bands.append("" if not own else "narrow" if subject.bandwidth < _NARROW else "wide")
-    return [Covariate(n, np.array(w), None) for n, w in zip(_CHANNEL, (rates, bands), strict=True)]
+    rates: list[tuple[str, ...]] = []
+    bands: list[tuple[str, ...]] = []
+    for sample in cohort.samples:
+        own = [recording.rate for recording in sample.recordings]
+        rates.append((f"{min(own) / 1000:g} kHz",) if own else ())
+        bands.append(() if not own else ("narrow" if sample.bandwidth < _NARROW else "wide",))
+    return [Covariate(name, x, None) for name, x in zip(_CHANNEL, (rates, bands), strict=True)]
 
 
-def _describe(cohort: Cohort, members: np.ndarray, attributes: list[Covariate]) -> dict[str, Any]:
-    subjects = cohort.select(members).subjects
+def _describe(cohort: Cohort, members: np.ndarray, attributes: list[Covariate]) -> Tally:
+    chosen = cohort.select(members)
     described: dict[str, Any] = {}
     for each in attributes:
         if each.numbers is None:
@@ -85,30 +101,40 @@ def _describe(cohort: Cohort, members: np.ndarray, attributes: list[Covariate]) 
         elif len(values := each.numbers[members & each.known]):
             deviation = values.std(ddof=min(len(values) - 1, 1))
             described[each.name] = [float(values.mean()), float(deviation)]
-    return {
-        "subjects": len(subjects),
-        "hours": sum(subject.seconds for subject in subjects) / 3600,
-        "words": sum(len(subject.tokens) for subject in subjects),
+    tally: Tally = {
+        "subjects": chosen.subject_count,
+        "hours": sum(sample.seconds for sample in chosen.samples) / 3600,
+        "words": sum(len(sample.tokens) for sample in chosen.samples),
         "attributes": described,
     }
+    return tally | {"samples": len(chosen)} if cohort.per else tally
 
 
-def _test(attribute: Covariate, sides: list[np.ndarray]) -> dict[str, Any] | None:
-    """Welch's t for a number in two groups, or chi-squared for words; None if neither applies."""
-    sides = [side & attribute.known for side in sides if (side & attribute.known).any()]
-    if attribute.numbers is not None and len(sides) == 2:
+def _test(attribute: Covariate, sides: list[np.ndarray]) -> tuple[str, float] | None:
+    """For a number, Welch's t or, among more groups, Kruskal and Wallis's H; for words, χ²."""
+    sides = [side for side in sides if side.any()]
+    if attribute.numbers is not None and len(sides) > 1:
+        if np.ptp(np.hstack(values := [attribute.numbers[side] for side in sides])) == 0:
+            return None
         with warnings.catch_warnings(action="ignore"):  # a constant group; its p is NaN or 0
-            test = stats.ttest_ind(*(attribute.numbers[side] for side in sides), equal_var=False)
-        return {"test": "t", "p": float(test.pvalue)} if np.isfinite(test.pvalue) else None
+            test = (
+                stats.kruskal(*values) if values[2:] else stats.ttest_ind(*values, equal_var=False)
+            )
+        return (
+            ("H" if values[2:] else "t", float(test.pvalue)) if np.isfinite(test.pvalue) else None
+        )
     if attribute.numbers is None and len(sides) > 1:
         table = np.array([[np.sum(s & own) for own in attribute.levels().values()] for s in sides])
         if (table := table[:, table.any(axis=0)]).shape[1] > 1:
-            return {"test": "χ²", "p": float(stats.chi2_contingency(table).pvalue)}
+            return "χ²", float(stats.chi2_contingency(table).pvalue)
     return None
 
 
 def _flags(
-    tests: list[dict[str, Any]], attributes: list[Covariate], classes: Mapping[str, np.ndarray]
+    tests: list[Contrast],
+    attributes: list[Covariate],
+    classes: Mapping[str, np.ndarray],
+    differ: str,
 ) -> Iterator[str]:
     differing = {t["attribute"]: t for t in tests if t["between"] == "classes" and t["p"] < _LEVEL}
     for attribute in attributes:
@@ -124,6 +150,6 @@ def _flags(
             remedy = "; resample all to the lowest rate" if name in _CHANNEL else ""
             p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
             yield (
-                f"The classes differ in {name} ({test['test']} test, {p}), which alone can give "
+                f"{differ} in {name} ({test['test']} test, {p}), which alone can give "
                 f"the label away{remedy}."
             )

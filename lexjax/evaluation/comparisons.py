@@ -1,61 +1,66 @@
-"""The difference between two systems, over the subjects that both scored."""
+"""The difference between two systems, over the samples that both scored."""
 
 import dataclasses
 import itertools
+import logging
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from lexjax.evaluation.metrics import intervals, resample
-from lexjax.evaluation.plan import Plan
+from lexjax.errors import InputError
+from lexjax.evaluation.intervals import Truth, has_score
+from lexjax.evaluation.result import Result
+from lexjax.schema import Comparison, Difference, Estimates
+from lexjax.systems.predictions import scores_of
+from lexjax.targets import Target, TwoClasses
+
+logger = logging.getLogger(__name__)
 
 _MOST_FOR_ALL_PAIRS = 12
 
 
 @dataclasses.dataclass(frozen=True)
 class Pairs:
-    """Scores (seeds, n) by name, over the same n subjects. The numbers of seeds may differ."""
+    """Scores by name, for the same samples. The numbers of seeds may differ."""
 
-    labels: np.ndarray
+    truth: Truth
     scores: Mapping[Any, np.ndarray]
-    crossed: bool = False  # whether any come from cross-validation
     _draws: dict[Hashable, np.ndarray] = dataclasses.field(default_factory=dict)
 
-    def difference(self, first: Hashable, second: Hashable) -> dict[str, Any]:
+    def difference(self, first: Hashable, second: Hashable) -> Difference:
         """Each metric of the first less that of the second. Both see the same resamples."""
-        both = np.all([~np.isnan(self.scores[n]).all(axis=0) for n in (first, second)], axis=0)
-        gaps = self._resample(first, both, False) - self._resample(second, both, True)
-        found = intervals(gaps)
-        return {"subjects": int(both.sum()), "leader": _leader(found), **found}
+        both = np.all([has_score(self.scores[n]).any(axis=0) for n in (first, second)], axis=0)
+        truth = self.truth.among(both)
+        found = truth.estimates(
+            self._resample(first, both, False) - self._resample(second, both, True)
+        )
+        return {"subjects": truth.subjects, "leader": _leader(truth.target, found), **found}
 
     def _resample(self, name: Hashable, among: np.ndarray, rival: bool) -> np.ndarray:
         if (key := (name, among.tobytes(), rival)) not in self._draws:
-            self._draws[key] = resample(
-                self.labels[among], self.scores[name][:, among], crossed=self.crossed, rival=rival
+            self._draws[key] = self.truth.among(among).resample(
+                self.scores[name][:, among], rival=rival
             )
         return self._draws[key]
 
 
-def _leader(difference: Mapping[str, Any]) -> str | None:
-    """Who leads clearly. Macro-F1 alone would not do: by it, a coin beats the majority class."""
-    gaps = difference["macro_f1"], difference["balanced_accuracy"]
-    if all((gap["low"] or 0) > 0 for gap in gaps):
-        return "first"
-    return "second" if all((gap["high"] or 0) < 0 for gap in gaps) else None
+def _leader(target: Target, gaps: Estimates) -> Literal["first", "second"] | None:
+    ends = [end or 0 for m in target.decisive for end in (gaps[m]["low"], gaps[m]["high"])]
+    leads = target.better * np.array(ends)
+    return "first" if all(leads > 0) else "second" if all(leads < 0) else None
 
 
 def compare_all(
-    plan: Plan,
+    truth: Truth,
     systems: Mapping[str, np.ndarray],
     baselines: Mapping[str, np.ndarray],
     settings: Mapping[str, Mapping[str, Any]],
-) -> list[dict[str, Any]]:
+) -> list[Comparison]:
     """Each system against each baseline, against its unmitigated twin, and against the rest."""
     scores: dict[Any, np.ndarray] = {("baseline", name): each for name, each in baselines.items()}
-    scores |= systems
-    pairs = Pairs(plan.cohort.labels[plan.held_out], scores, plan.crossed)
-    wanted = [("baseline", first, second) for first in systems for second in baselines]
+    pairs = Pairs(truth, {**scores, **systems})
+    wanted: list[tuple[Any, str, str]] = [("baseline", a, b) for a in systems for b in baselines]
     for first, second in itertools.combinations(systems, 2):
         if _mitigates(settings[second], settings[first]):
             wanted.append(("mitigation", second, first))
@@ -63,7 +68,7 @@ def compare_all(
             wanted.append(("mitigation", first, second))
         elif len(systems) <= _MOST_FOR_ALL_PAIRS:
             wanted.append(("systems", first, second))
-    found = []
+    found: list[Comparison] = []
     for kind, first, second in wanted:
         gap = pairs.difference(first, (kind, second) if kind == "baseline" else second)
         found.append({"kind": kind, "first": first, "second": second, **gap})
@@ -72,3 +77,38 @@ def compare_all(
 
 def _mitigates(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     return first != second and {**first, "mitigation": "none"} == second
+
+
+def compare_results(a: Result, b: Result, systems: tuple[str, str] | None) -> list[Comparison]:
+    """See `lexjax.compare`."""
+    kinds = [(type(r.target), r.target.width, r.record["data"]["per"]) for r in (a, b)]
+    if kinds[0] != kinds[1] or (a.target.width > 1 and a.target != b.target):
+        raise InputError(
+            "the two results differ in their target or in --per, so they cannot be paired"
+        )
+    ours, theirs = a.held_out(), b.held_out()
+    if not len(shared := ours.index.intersection(theirs.index)):
+        raise InputError("the two results scored no subject in common, so they cannot be paired")
+    truth, other = a.truth(shared), b.truth(shared)
+    if differing := int(np.sum(truth.labels != other.labels)):
+        how = "differ in their label"
+        if isinstance(a.target, TwoClasses):
+            how = "are positive in one result and negative in the other"
+        raise InputError(
+            f"{differing} of them {how}; the results must come from one cohort, with one target"
+        )
+    if a.record["data"]["fingerprint"] != b.record["data"]["fingerprint"]:
+        logger.warning(
+            "The data differs: the %d shared ids are taken as the same people.", len(shared)
+        )
+    same = [(name, name) for name in a.systems if name in b.systems]
+    wanted = [systems] if systems else same or list(itertools.product(a.systems, b.systems))
+    scores = {}
+    for side, result in enumerate([a, b]):
+        for name in {pair[side] for pair in wanted}:
+            if name not in result.systems:
+                raise InputError(f"there is no system {name!r} among {', '.join(result.systems)}")
+            scores[side, name] = scores_of(result.predictions, result.target, name, shared)
+    coarser = min(truth, other, key=lambda each: len(set(each.block)))
+    pairs = Pairs(dataclasses.replace(coarser, crossed=truth.crossed or other.crossed), scores)
+    return [{"first": x, "second": y, **pairs.difference((0, x), (1, y))} for x, y in wanted]

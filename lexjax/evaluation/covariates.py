@@ -3,30 +3,36 @@
 import dataclasses
 import functools
 import itertools
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.conditions import Condition, is_condition
-from lexjax.cohort.demographics import is_code, measurement, usual_name, value_key, with_unit
+from lexjax.cohort.demographics import is_code, measurement, numbers_in, usual_name, value_key
 from lexjax.cohort.labels import answers_to
 from lexjax.cohort.text import fold_case, is_missing, spellings
 from lexjax.errors import raise_problems
+from lexjax.targets import Number
 
 USUAL = "age", "sex", "gender"
 _MOST_CODES = 6  # a column with no more numbers than this holds codes, not measurements
 _MOST_STRATA, _SUBJECTS_A_STRATUM = 5, 20
 MOST_GROUPS = 12
-SEVERAL = " & "  # joins the values of a subject whose rows differ
 
 
 @dataclasses.dataclass(frozen=True)
 class Covariate:
     name: str
-    words: np.ndarray  # (n,): each subject's value as text, or "" if it is missing
+    values: Sequence[
+        tuple[str, ...]
+    ]  # each sample's, as text: one, none, or several if rows differ
     numbers: np.ndarray | None  # (n,) with NaN if missing, where the column holds measurements
+
+    @functools.cached_property
+    def words(self) -> np.ndarray:
+        """(n,): each sample's values as one, or "" without any."""
+        return np.array([" & ".join(own) for own in self.values])
 
     @property
     def known(self) -> np.ndarray:
@@ -44,11 +50,11 @@ class Covariate:
     def levels(self) -> dict[str, np.ndarray]:
         return {word: self.words == word for word in sorted(set(self.words.tolist()) - {""})}
 
-    def strata(self, among: np.ndarray) -> dict[str, np.ndarray]:
-        """Groups of the subjects that `among` picks: one for each word, or bins of like size."""
+    def strata(self, among: np.ndarray, most: int | None = MOST_GROUPS) -> dict[str, np.ndarray]:
+        """Groups of the samples that `among` picks: one for each word, or bins of like size."""
         if self.numbers is None:
             groups = {word: own[among] for word, own in self.levels().items() if own[among].any()}
-            commonest = sorted(groups, key=lambda word: -groups[word].sum())[:MOST_GROUPS]
+            commonest = sorted(groups, key=lambda word: -groups[word].sum())[:most]
             return {word: own for word, own in groups.items() if word in commonest}
         values = self.numbers[among]
         if not len(known := values[~np.isnan(values)]):
@@ -62,16 +68,19 @@ class Covariate:
 
 def read_covariate(cohort: Cohort, name: str, problems: list[str]) -> Covariate:
     """A column, or the yes and no of a condition on one."""
-    if is_condition(name) and fold_case(name) not in cohort.covariates:
-        condition = Condition.parse(name)
-        words = {True: str(condition), False: str(condition.opposite), None: ""}
+    tests = is_condition(name) and fold_case(name) not in cohort.covariates
+    condition = Condition.parse(name) if tests else None
+    column = cohort.column_name(condition.column if condition else name)
+    if cohort.target == Number(column):
+        problems.append(f"{column} is the target, so it cannot also be a covariate or a confounder")
+    if condition:
+        words = {True: (str(condition),), False: (str(condition.opposite),), None: ()}
         answers = answers_to(condition, cohort, problems)
-        return Covariate(str(condition), np.array([words[each] for each in answers]), None)
+        return Covariate(str(condition), [words[each] for each in answers], None)
 
-    column = cohort.column_name(name)
     cells = [[cell for cell in own if not is_missing(cell)] for own in cohort.column(name)]
     everything = [cell for own in cells for cell in own]
-    numbers = _numbers(column, everything)
+    numbers = numbers_in(column, everything)
     others = sum(cell not in numbers and not is_code(column, cell) for cell in everything)
     measured = 2 * others <= len(everything) and len(set(numbers.values())) > _MOST_CODES
     if not measured:  # a code for no value is no group
@@ -79,7 +88,7 @@ def read_covariate(cohort: Cohort, name: str, problems: list[str]) -> Covariate:
     key = functools.partial(value_key, column)
     spelt = spellings(everything, key)
     spelt |= {key(c): key(c) for c in numbers if measurement(column, c) is not None}
-    joined = np.array([SEVERAL.join(sorted({spelt[key(c)] for c in own})) for own in cells])
+    joined = [tuple(sorted({spelt[key(c)] for c in own})) for own in cells]
     if not measured:
         return Covariate(fold_case(name), joined, None)
     values = [[numbers[cell] for cell in own if cell in numbers] for own in cells]
@@ -88,32 +97,24 @@ def read_covariate(cohort: Cohort, name: str, problems: list[str]) -> Covariate:
     )
 
 
-def _numbers(column: str, cells: list[str]) -> dict[str, float]:
-    """The value of each cell that has one: a plain number, or one in the column's usual unit."""
-    found = {cell: measurement(column, cell) for cell in cells if not is_code(column, cell)}
-    others = {cell: with_unit(cell) for cell, value in found.items() if value is None}
-    units = Counter(unit for value, unit in others.values() if value is not None)
-    if usual_name(column) != "age" and len(units) == 1:
-        found |= {cell: value for cell, (value, _) in others.items()}
-    return {cell: value for cell, value in found.items() if value is not None}
-
-
 def choose_covariates(
     cohort: Cohort, confounder: str | None, named: Sequence[str]
 ) -> tuple[dict[str, Covariate], list[str]]:
     """Age and sex where the table has them, the confounder and any named; and notices."""
     asked = [*filter(None, [confounder]), *named]
     renamed = set(map(fold_case, asked)) - set(USUAL)
-    usual = [name for name in USUAL if cohort.column_name(name) in set(cohort.covariates) - renamed]
+    predicted = cohort.target.column if isinstance(cohort.target, Number) else None
+    free = set(cohort.covariates) - renamed - {predicted}
+    usual = [name for name in USUAL if cohort.column_name(name) in free]
     problems: list[str] = []
     found = {c.name: c for c in (read_covariate(cohort, n, problems) for n in (*usual, *asked))}
     for each in found.values():
         if usual_name(each.name) == "age" and _too_many_groups(each):
-            subject, word = next(
-                (s, w) for s, w in zip(cohort.subjects, each.words.tolist(), strict=True) if w
+            sample, word = next(
+                (s, w) for s, w in zip(cohort.samples, each.words.tolist(), strict=True) if w
             )
             problems.append(
-                f"{subject.place}: {each.name} is {word[:20]!r}, and most ages are not numbers; "
+                f"{sample.place}: {each.name} is {word[:20]!r}, and most ages are not numbers; "
                 "give them in years"
             )
     raise_problems(problems)
@@ -127,10 +128,10 @@ def _too_many_groups(covariate: Covariate) -> bool:
 
 def _notices(cohort: Cohort, covariate: Covariate) -> Iterator[str]:
     name, words = covariate.name, covariate.words.tolist()
-    for subject, word, known in zip(cohort.subjects, words, covariate.known, strict=True):
+    for sample, word, known in zip(cohort.samples, words, covariate.known, strict=True):
         if word and not known:
             what = "no one's age" if is_code(cohort.column_name(name), word) else "not a number"
-            yield f"{subject.place}: {name} is {word[:20]!r}, which is {what}, so it is left out"
+            yield f"{sample.place}: {name} is {word[:20]!r}, which is {what}, so it is left out"
     levels = set(words) - {""}
     if covariate.numbers is None and sum(word[0].isdigit() for word in levels) > 2:
         yield f"{name} is taken as {len(levels)} categories, and not as a measurement"

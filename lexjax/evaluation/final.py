@@ -7,11 +7,13 @@ import jax
 import numpy as np
 
 from lexjax.errors import InputError
-from lexjax.evaluation.fitting import Fitter, Ready, check_inputs, prepare_lineup
-from lexjax.evaluation.plan import Plan
-from lexjax.evaluation.selection import Outcome, choose, poll, score_candidate
-from lexjax.evaluation.summaries import COLLAPSED_WITHIN
-from lexjax.systems import Model, System, Vote
+from lexjax.evaluation.fitting import Fitter, Ready, prepare_lineup
+from lexjax.evaluation.plan import Plan, sides_of
+from lexjax.evaluation.record import describe_run
+from lexjax.evaluation.selection import score_all
+from lexjax.evaluation.summaries import has_collapsed
+from lexjax.schema import ModelRecord
+from lexjax.systems import Model
 from lexjax.systems.familiarity import usual_ranges
 from lexjax.systems.lineup import Lineup
 from lexjax.systems.model import score_with
@@ -19,55 +21,46 @@ from lexjax.training.runs import Run
 
 logger = logging.getLogger(__name__)
 
-_TRIED = 4  # subjects of each class
+_TRIED = 4  # samples of each side
 
 
-def fit_model(plan: Plan, lineup: Lineup, record: dict[str, Any], fitter: Fitter) -> Model:
+def fit_model(plan: Plan, lineup: Lineup, settings: dict[str, Any], fitter: Fitter) -> Model:
     """The model of a plan's one run."""
     for notice in *plan.notices, *lineup.notices:
         logger.warning("%s", notice)
-    check_inputs(lineup, plan)
-    ready, run = prepare_lineup(lineup, plan), plan.runs()
-    outcomes: dict[str, Outcome] = {}
-    systems: dict[str, System | Vote] = {}
-    fits = {}
-    for name, candidates in ready.items():
-        best = candidates[0]
-        if name in lineup.nested:
-            tried = [score_candidate(name, each, run, fitter, nested=True) for each in candidates]
-            outcomes[name] = choose(tried, run)
-            best = candidates[outcomes[name].chosen[0]]
-        systems[name], fits[name] = best.system, _fit(name, best, run, fitter)
-    for name, votes in lineup.votes.items():
-        chosen = choose([poll(v, outcomes) for v in votes], run).chosen[0] if votes[1:] else 0
-        systems[name] = votes[chosen]
-    fitted = {name: system for name, system in systems.items() if isinstance(system, System)}
-    record = record | {
-        "usual_ranges": usual_ranges(plan.cohort, {system.needs for system in fitted.values()}),
-        "rules": plan.cohort.rules._asdict(),
+    cohort, ready, run = plan.cohort, prepare_lineup(lineup, plan), plan.runs()
+    choosing = {name: each for name, each in ready.items() if name in lineup.nested}
+    outcomes = score_all(choosing, lineup.nested, run, fitter)
+    best = {n: each[outcomes[n].chosen[0] if n in outcomes else 0] for n, each in ready.items()}
+    systems = {name: each.system for name, each in best.items()}
+    fits = {name: _fit(name, best[name], plan, run, fitter) for name in lineup.fitted}
+    features = {name: system.extractor() for name, system in systems.items()}
+    record: ModelRecord = {
+        **describe_run(plan),
+        "settings": settings,
+        "usual_ranges": usual_ranges(cohort, {system.needs for system in systems.values()}),
+        "rules": cohort.rules._asdict(),
         "weights": {
-            name: weights
-            for name, system in fitted.items()
-            if (extractor := system.extractor()) and (weights := extractor.weights(plan.cohort))
+            n: weights for n, x in features.items() if x and (weights := x.weights(cohort))
         },
     }
-    if lone := [name for name, system in fitted.items() if getattr(system, "min_subjects", 0) == 1]:
+    if lone := [name for name, x in systems.items() if x.values().get("min_subjects") == 1]:
         logger.warning(
             "With min_subjects = 1, %s may hold a name that one subject said", ", ".join(lone)
         )
-    return Model(systems, fits, record, {name: system.files() for name, system in fitted.items()})
+    return Model(systems, fits, record, {name: system.files() for name, system in systems.items()})
 
 
-def _fit(name: str, ready: Ready, run: Run, fitter: Fitter) -> Any:
+def _fit(name: str, ready: Ready, plan: Plan, run: Run, fitter: Fitter) -> Any:
     system, (_, usable, names) = ready.system, ready.prepared
     fits = fitter.sweep(name, ready, system.adopt(run, usable), system.fit)
     fit = jax.tree.map(lambda leaf: leaf[0], fits)
     # A fit that failed would otherwise be found out only on new people.
-    few = np.concatenate([np.flatnonzero(usable & (run.label[0] == c))[:_TRIED] for c in (0, 1)])
-    tried = ready.prepared._replace(usable=np.isin(np.arange(len(usable)), few))
-    scores = score_with(system, fit, tried)[few]
-    if np.isnan(scores).any():
+    sides = np.array(list(sides_of(plan.cohort).values())) & usable
+    few = (sides & (sides.cumsum(axis=1) <= _TRIED)).any(axis=0)
+    scores = score_with(system, fit, ready.prepared._replace(usable=few), plan.target)
+    if not np.isfinite(scores[few]).all():
         raise InputError(f"{name} diverged in training; try a lower rate, or another seed")
-    if np.ptp(scores) < COLLAPSED_WITHIN:
+    if has_collapsed(plan, scores, few):
         logger.warning("%s collapsed: it gives its own training subjects one score", name)
     return system.spell(fit, names)

@@ -4,10 +4,11 @@ import dataclasses
 import functools
 import hashlib
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from tqdm.auto import tqdm
 
@@ -17,9 +18,11 @@ from lexjax.cohort.cache import digest
 from lexjax.cohort.speech import refuse_unsplit_text
 from lexjax.errors import raise_problems
 from lexjax.evaluation.plan import Plan
+from lexjax.features.pretrained import SpeechStates, TextStates
 from lexjax.systems import Prepared, System
+from lexjax.systems.base import Diagnostics
+from lexjax.systems.catalogue import is_own
 from lexjax.systems.lineup import Lineup
-from lexjax.systems.network import NetworkSystem, require_working_flax
 from lexjax.training.checkpoint import SUFFIX, Checkpoint
 from lexjax.training.devices import is_first_host
 from lexjax.training.runs import Role, Run
@@ -36,64 +39,79 @@ class Ready(NamedTuple):
 
     system: System
     prepared: Prepared
-    content: str  # a digest of what the data was made from
+    # A digest of what the data was made from. A user's own code may have changed, so it has none.
+    content: str | None = None
 
 
-def make_ready(system: System, cohort: Cohort) -> Ready:
-    extractor = system.extractor()
-    keys = extractor and [extractor.key(subject) for subject in cohort.subjects]
-    content = digest(cohort.fingerprint(), cohort.rules, keys, system.own or system.files())
-    return Ready(system, system.prepare(cohort), content)
+@dataclasses.dataclass(frozen=True)
+class Preparer:
+    """Prepares a cohort once for all the systems that differ only in how they fit."""
+
+    cohort: Cohort
+    _done: dict[Hashable, tuple[System, Prepared]] = dataclasses.field(default_factory=dict)
+
+    def __call__(self, system: System) -> Ready:
+        if (key := system.preparation()) not in self._done:
+            self._done[key] = system, system.read(self.cohort)  # kept, as the key may hold ids
+        prepared = self._done[key][1]
+        system.vet(prepared.data, self.cohort.aim)
+        return Ready(system, prepared, None if is_own(system) else self._content(system))
+
+    def _content(self, system: System) -> str:
+        samples, feature = system.view(self.cohort).samples, system.extractor()
+        made_by = feature.key() if feature and not all(s.export for s in samples) else None
+        speech = [s.export.stem if s.export else (s.audio_key, s.text) for s in samples]
+        return digest(self._fingerprint, self.cohort.rules, made_by, speech, system.files())
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
+        return self.cohort.fingerprint()
 
 
 def check_inputs(lineup: Lineup, plan: Plan) -> None:
     """Refuse, before anything is prepared, a system that too few subjects have input for."""
-    systems = lineup.systems.items()
+    systems = lineup.fitted.items()
     if any(each[0].reads_tokens for _, each in systems):
         refuse_unsplit_text(plan.cohort)
-    if any(isinstance(each[0], NetworkSystem) for _, each in systems):
-        require_working_flax()
     _check(lineup, plan, {name: [s.has_input(plan.cohort) for s in each] for name, each in systems})
 
 
 def rehearse(lineup: Lineup, plan: Plan) -> None:
-    """Raise what `prepare_lineup` would, from the few subjects who could be found wanting."""
+    """Raise what `prepare_lineup` would, from the few samples that could be found wanting."""
     cohort = plan.cohort
-    brief = np.array([0 < subject.seconds < _SURELY_ENOUGH for subject in cohort.subjects])
-    sizes = np.array([subject.seconds + len(subject.tokens) for subject in cohort.subjects])
 
     def usable(system: System) -> np.ndarray:
-        has, extractor = system.has_input(cohort), system.extractor()
-        tried = brief | system.own
+        samples, has, own = system.view(cohort).samples, system.has_input(cohort), is_own(system)
+        tried = np.array([own or 0 < sample.seconds < _SURELY_ENOUGH for sample in samples])
         # An export may lack its array; a file or an encoder may be at fault.
         if (
-            cohort.subjects[0].export
-            or system.own
+            samples[0].export
             or system.files()
-            or (extractor and extractor.weights_digest)
+            or isinstance(system.feature, TextStates | SpeechStates)
         ):
+            sizes = [sample.seconds + len(sample.tokens) for sample in samples]
             tried[np.argmin(np.where(has, sizes, np.inf))] = True
         if tried.any():
-            has[tried] = system.prepare(cohort.select(tried)).usable
+            has[tried] = Preparer(cohort.select(tried))(system).prepared.usable
         return has
 
-    _check(lineup, plan, {name: list(map(usable, each)) for name, each in lineup.systems.items()})
+    _check(lineup, plan, {name: list(map(usable, each)) for name, each in lineup.fitted.items()})
 
 
 def prepare_lineup(lineup: Lineup, plan: Plan) -> dict[str, list[Ready]]:
     """Every candidate's data, or every reason why one of them could not be fitted."""
-    cohort = plan.cohort
-    ready = {}
+    prepare, ready = Preparer(plan.cohort), {}
     for name, candidates in lineup.systems.items():
-        logger.info("Preparing %s", name)
-        ready[name] = [make_ready(system, cohort) for system in candidates]
+        if name in lineup.fitted:
+            logger.info("Preparing %s", name)
+        ready[name] = list(map(prepare, candidates))
     _check(lineup, plan, {name: [r.prepared.usable for r in each] for name, each in ready.items()})
     return ready
 
 
 def _check(lineup: Lineup, plan: Plan, usable: Mapping[str, Sequence[np.ndarray]]) -> None:
     affected: dict[str, dict[str, None]] = {}
-    for name, candidates in lineup.systems.items():
+    for name, candidates in lineup.fitted.items():
         for system, has in zip(candidates, usable[name], strict=True):
             cells, nested = system.mitigation != "none", name in lineup.nested
             problems = plan.shortages(has, cells=cells, nested=nested)
@@ -105,8 +123,8 @@ def _check(lineup: Lineup, plan: Plan, usable: Mapping[str, Sequence[np.ndarray]
 def unscorable(name: str, ready: Ready, cohort: Cohort) -> Iterator[str]:
     """Notices of those who have input, and too little of it."""
     system = ready.system
-    for subject in cohort.select(system.has_input(cohort) & ~ready.prepared.usable).subjects:
-        yield f"{subject.place}: no usable {system.needs} for {name}, so no prediction"
+    for sample in cohort.select(system.has_input(cohort) & ~ready.prepared.usable).samples:
+        yield f"{sample.place}: no usable {system.needs} for {name}, so no prediction"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,21 +134,22 @@ class Fitter:
     checkpoints: Path | None = None
     progress: bool = True
 
-    def held_out(self, name: str, ready: Ready, runs: Run, *, details: bool) -> dict[str, Any]:
-        """`scores` (runs, n), NaN for all but the held out; on request, `curve` and `masks` too."""
+    def held_out(
+        self, name: str, ready: Ready, runs: Run, *, detailed: bool = False
+    ) -> tuple[np.ndarray, Diagnostics]:
+        """Scores (runs, n, width), NaN for all but the held out; and on request, diagnostics."""
         system = ready.system
 
         def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
             fits = system.fit(data, chunk, watch)
-            found: dict[str, Any] = {"scores": system.score(data, chunk, fits, watch)}
-            if details:
-                masks = getattr(getattr(fits, "conditioner", None), "masks", None)
-                found |= {"curve": getattr(fits, "curve", None), "masks": masks}
-            return {key: value for key, value in found.items() if value is not None}
+            scores = system.score(data, chunk, fits, watch)
+            return {"scores": scores, "diagnostics": system.diagnose(fits) if detailed else {}}
 
         runs = system.adopt(runs, ready.prepared.usable)
-        found = self.sweep(name, ready, runs, work, self._path(ready, runs, details))
-        return found | {"scores": np.where(runs.role == Role.SCORE, found["scores"], np.nan)}
+        found = self.sweep(name, ready, runs, work, self._path(ready, runs, detailed))
+        scores = found["scores"].reshape(*runs.role.shape, runs.target.width)
+        given = (runs.role == Role.SCORE) & np.isfinite(scores).all(axis=-1)
+        return np.where(given[..., None], scores.astype(float), np.nan), found["diagnostics"]
 
     def sweep(
         self, name: str, ready: Ready, runs: Run, work: Callable, path: Path | None = None
@@ -149,15 +168,12 @@ class Fitter:
                 progress=functools.partial(_move, bar),
             )
 
-    def _path(self, ready: Ready, runs: Run, details: bool) -> Path | None:
-        """Named after all that decides the result but the device, so no stale work is found.
-
-        We cannot tell whether a user's own code has changed, so that never resumes.
-        """
-        if self.checkpoints is None or ready.system.own:
+    def _path(self, ready: Ready, runs: Run, detailed: bool) -> Path | None:
+        """Named after all that decides the result but the device, so no stale work is found."""
+        if self.checkpoints is None or ready.content is None:
             return None
-        table = [hashlib.sha256(field.tobytes()).hexdigest() for field in runs]
-        work = lexjax.__version__, ready.system.describe(), ready.content, table, details
+        table = jax.tree.map(lambda field: hashlib.sha256(field.tobytes()).hexdigest(), runs)
+        work = lexjax.__version__, ready.system.describe(), ready.content, repr(table), detailed
         return self.checkpoints / f"{digest(*work)}{SUFFIX}"
 
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import shared_audio
-from lexjax.cohort.samples import name_rows
 from lexjax.cohort.speech import under
+from lexjax.cohort.text import word_key
 from lexjax.errors import InputError, raise_problems
-from lexjax.evaluation.covariates import SEVERAL, USUAL, read_covariate
+from lexjax.evaluation.covariates import USUAL, read_covariate
+from lexjax.targets import Number, TwoClasses
 
 Protocol = Literal["cv", "train-cv", "dev", "test"]
 
@@ -20,7 +21,7 @@ _SPLITS_USED = {"train-cv": ("train",), "dev": ("train", "dev"), "test": ("train
 
 
 def default_protocol(cohort: Cohort) -> Protocol:
-    splits = {subject.split for subject in cohort.subjects if subject.label} - {None}
+    splits = {s.split for s in cohort.select(x is not None for x in cohort.truths).samples} - {None}
     if not splits:
         return "cv"
     # `dev` before `test`, so that exploring does not wear out the test set.
@@ -28,35 +29,33 @@ def default_protocol(cohort: Cohort) -> Protocol:
 
 
 def participants(cohort: Cohort, protocol: Protocol) -> tuple[Cohort, list[str]]:
-    """The subjects that a protocol uses, and notices of those who lack what it needs."""
-    if not cohort.positive:
-        raise InputError("name the class to detect, with --positive LABEL or --label CONDITION")
-    notices = []
-    for column in ["label"] if protocol == "cv" else ["label", "split"]:
-        given = np.array([bool(values) for values in cohort.column(column)], bool)
-        if not given.any():
+    """The samples that a protocol uses, and notices of those that lack what it needs."""
+    truth, notices = cohort.aim.column if isinstance(cohort.aim, Number) else "label", []
+    for column in [truth] if protocol == "cv" else [truth, "split"]:
+        values = cohort.truths if column == truth else [s.split for s in cohort.samples]
+        if not (given := np.array([value is not None for value in values], bool)).any():
             raise InputError(f"the protocol {protocol} needs a column {column} that is not blank")
         if not given.all():
-            notices.append(f"{rows_of(cohort, ~given)}: left out, as the {column} is blank")
+            notices.append(f"{cohort.rows_of(~given)}: left out, as the {column} is blank")
         cohort = cohort.select(given)
     if splits := _SPLITS_USED.get(protocol):
         raise_problems(
             f"the protocol {protocol} needs labelled subjects in the split {split}, and has none"
             for split in splits
-            if all(subject.split != split for subject in cohort.subjects)
+            if all(sample.split != split for sample in cohort.samples)
         )
-        cohort = cohort.select(subject.split in splits for subject in cohort.subjects)
+        cohort = cohort.select(sample.split in splits for sample in cohort.samples)
     return cohort, notices
 
 
 def trainees(cohort: Cohort) -> tuple[Cohort, list[str]]:
     """Those whom a final model may learn from: the labelled subjects outside the test split."""
     cohort, notices = participants(cohort, "cv")
-    spared = np.array([subject.split == "test" for subject in cohort.subjects], bool)
+    spared = np.array([sample.split == "test" for sample in cohort.samples], bool)
     if spared.all():
         raise InputError("every labelled subject is in the test split, which is never trained on")
     if spared.any():
-        notices.append(f"{spared.sum()} subjects of the test split are not trained on")
+        notices.append(f"{spared.sum()} {cohort.noun} of the test split are not trained on")
     return cohort.select(~spared), notices
 
 
@@ -67,58 +66,77 @@ def across_corpora(first: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:
         it, and a warning if the two share ids.
     """
     first, left_out = trainees(first)
-    second, unlabelled = participants(second, "cv")
+    second, unlabelled = participants(_with_the_target_of(first, second), "cv")
     raise_problems(
         f"the two exports have {name} from different weights; export both with one encoder"
         for name, weights in first.feature_weights.items()
         if second.feature_weights.get(name, weights) != weights
     )
     # An export cannot be read again, so its rules hold for both.
-    rules = next((c.rules for c in (first, second) if c.subjects[0].export), first.rules)
+    rules = next((c.rules for c in (first, second) if c.samples[0].export), first.rules)
     first, second = (under(rules, each, {"audio", "text"}) for each in (first, second))
-    raise_problems(_shared_recordings(first, second))
-    second = _with_columns_named_as(first, second)
-    words = {first.positive: second.positive, first.negative: second.negative}
-    subjects = (
-        *(
-            dataclasses.replace(s, split="train", label=words[s.label or ""])
-            for s in first.subjects
-        ),
-        *(dataclasses.replace(subject, split="test") for subject in second.subjects),
-    )
+    joined = side_by_side(first, _with_columns_named_as(first, second))
+    raise_problems(_shared_recordings(joined))
     notices = [*first.notices, *left_out]
     notices += [f"in the test cohort, {notice}" for notice in (*second.notices, *unlabelled)]
     flags = []
-    if shared := sorted({s.id for s in first.subjects} & {s.id for s in second.subjects}):
+    if shared := sorted({s.subject for s in first.samples} & {s.subject for s in second.samples}):
         notices.append(f"both cohorts have the ids {', '.join(shared)}")
         flags.append(
             f"{len(shared)} ids are in both cohorts. If they are the same people, the scores are "
             "too high."
         )
-    joined = dataclasses.replace(
-        second,
-        subjects=subjects,
-        notices=tuple(notices),
-        feature_names={**first.feature_names, **second.feature_names},
+    names = {**first.feature_names, **second.feature_names}
+    return dataclasses.replace(joined, notices=tuple(notices), feature_names=names), flags
+
+
+def side_by_side(first: Cohort, second: Cohort) -> Cohort:
+    """One cohort, with the second's words for the classes, and a split for each of the two."""
+    both = isinstance(first.target, TwoClasses) and isinstance(second.target, TwoClasses)
+    words = dict(zip(first.aim.sides, second.aim.sides, strict=True)) if both else {}
+    samples = (
+        *(
+            dataclasses.replace(s, split="train", label=words.get(s.label or "", s.label))
+            for s in first.samples
+        ),
+        *(dataclasses.replace(sample, split="test") for sample in second.samples),
     )
-    return joined, flags
+    return dataclasses.replace(second, samples=samples)
+
+
+def _with_the_target_of(first: Cohort, second: Cohort) -> Cohort:
+    if first.per != second.per:
+        raise InputError("the two cohorts must be divided into samples alike; give both one --per")
+    if first.aim.width == 1:
+        if type(first.aim) is not type(second.aim):
+            raise InputError("the two cohorts must have the same kind of target; load them alike")
+        return second
+    ours = {word_key(name): name for name in first.aim.sides}
+    raise_problems(
+        f"{s.place} of the test cohort: the training cohort has no class {s.label!r}"
+        for s in second.samples
+        if s.label and word_key(s.label) not in ours
+    )
+    samples = (
+        dataclasses.replace(s, label=s.label and ours[word_key(s.label)]) for s in second.samples
+    )
+    return dataclasses.replace(second, samples=tuple(samples), target=first.target)
 
 
 def _with_columns_named_as(first: Cohort, second: Cohort) -> Cohort:
     """One table's `age` may be the other's `age (years)`."""
     ours = {second.column_name(usual): first.column_name(usual) for usual in USUAL}
     ours = {theirs: name for theirs, name in ours.items() if name in first.covariates}
-    subjects = tuple(
+    samples = tuple(
         dataclasses.replace(s, covariates={ours.get(k, k): v for k, v in s.covariates.items()})
-        for s in second.subjects
+        for s in second.samples
     )
-    return dataclasses.replace(second, subjects=subjects)
+    return dataclasses.replace(second, samples=samples)
 
 
-def _shared_recordings(first: Cohort, second: Cohort) -> Iterator[str]:
-    trained = set(map(id, first.subjects))
-    for one, other in shared_audio([*first.subjects, *second.subjects]):
-        where = "training" if id(one) in trained else "test"
+def _shared_recordings(joined: Cohort) -> Iterator[str]:
+    for one, other in shared_audio(joined.samples):
+        where = "training" if one.split == "train" else "test"
         yield (
             f"{one.place} of the {where} cohort and {other.place} of the test cohort have the "
             "same recording; take it out of one"
@@ -147,15 +165,15 @@ def read_confounder(
     except InputError as error:
         return nobody, [f"for the confounder, {problem}" for problem in error.problems]
     name, words = covariate.name, covariate.words
-    for subject, word, trains in zip(cohort.subjects, words, needed, strict=True):
-        if SEVERAL in word:
-            problems.append(f"{subject.place}: {name} has more than one value; keep one")
-        elif not word and trains:
-            problems.append(f"{subject.place}: {name} is blank; fill it in, or leave them out")
-    counts = Counter(word for word in words[needed].tolist() if word and SEVERAL not in word)
+    for sample, own, trains in zip(cohort.samples, covariate.values, needed, strict=True):
+        if own[1:]:
+            problems.append(f"{sample.place}: {name} has more than one value; keep one")
+        elif not own and trains:
+            problems.append(f"{sample.place}: {name} is blank; fill it in, or leave them out")
+    counts = Counter(words[needed & [len(own) == 1 for own in covariate.values]].tolist())
     if len(counts) != 2:
         found = "; ".join(
-            f"{word[:30]!r} in {rows_of(cohort, words == word, most=2)}"
+            f"{word[:30]!r} in {cohort.rows_of(words == word, most=2)}"
             for word, _ in counts.most_common(4)
         )
         problems.append(
@@ -165,8 +183,3 @@ def read_confounder(
         return nobody, problems
     levels = sorted(counts, key=lambda word: (word == name, word.casefold()))
     return Confounder(words == levels[1], name, tuple(levels)), problems
-
-
-def rows_of(cohort: Cohort, members: np.ndarray, most: int = 6) -> str:
-    rows = [row for subject in cohort.select(members).subjects for row in subject.rows]
-    return name_rows(rows, most) if rows else "no rows"

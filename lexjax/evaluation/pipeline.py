@@ -1,28 +1,29 @@
-"""An evaluation from end to end: check everything, prepare, sweep, and summarise."""
+"""An evaluation from end to end: prepare, sweep, and summarise."""
 
-import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lexjax.cohort.duplicates import suspicions
-from lexjax.evaluation import summaries
 from lexjax.evaluation.baselines import baseline_of, prepare_baselines
 from lexjax.evaluation.census import take_census
 from lexjax.evaluation.comparisons import compare_all
-from lexjax.evaluation.covariates import Covariate, choose_covariates
+from lexjax.evaluation.covariates import choose_covariates
 from lexjax.evaluation.fitting import Fitter, Ready, prepare_lineup, unscorable
-from lexjax.evaluation.permutations import exchange_groups, permutation_ps
+from lexjax.evaluation.permutations import permutation_ps, plan_exchange, why_nothing_moves
 from lexjax.evaluation.plan import Plan
-from lexjax.evaluation.predictions import prediction_table
-from lexjax.evaluation.selection import Outcome, score_lineup
+from lexjax.evaluation.record import describe_run
+from lexjax.evaluation.result import Result
+from lexjax.evaluation.selection import Outcome, score_all
 from lexjax.evaluation.setup import Setup
-from lexjax.evaluation.subgroups import by_cell, by_subgroup
+from lexjax.evaluation.subgroups import held_out_strata, held_out_truth, summarise
+from lexjax.evaluation.summaries import available_words, describe_fits
 from lexjax.evaluation.verdicts import DUPLICATES, untried_columns, verdict
-from lexjax.systems.lexical import Availability
+from lexjax.schema import Options, Record, Summary, SystemSummary
+from lexjax.systems.predictions import id_columns, score_columns, table_of
 from lexjax.training.runs import Run
 
 logger = logging.getLogger(__name__)
@@ -30,111 +31,106 @@ logger = logging.getLogger(__name__)
 Scores = dict[str, np.ndarray]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Assessment:
-    """What an evaluation found.
-
-    Attributes:
-        systems: by name, the verdict, each metric as `{value, low, high}`, subgroups and settings.
-        baselines: by name, their metrics and subgroups.
-        comparisons: the paired differences.
-        predictions: a held-out row for each system, seed and subject.
-        baseline_predictions: the same for the baselines.
-        record: the protocol, the cohort, its fingerprint, versions, the device and notices.
-    """
-
-    systems: dict[str, dict[str, Any]]
-    baselines: dict[str, dict[str, Any]]
-    comparisons: list[dict[str, Any]]
-    predictions: pd.DataFrame
-    baseline_predictions: pd.DataFrame
-    record: dict[str, Any]
-
-
-def assess(setup: Setup, fitter: Fitter) -> Assessment:
+def assess(setup: Setup, fitter: Fitter) -> Result:
     """Score the systems, and the baselines on the same folds."""
-    design, plan, lineup, baselines, flags = setup
+    design, plan, lineup = setup.design, setup.plan, setup.lineup
     covariates, odd = choose_covariates(plan.cohort, design.confounder, design.covariates)
     census = take_census(plan.cohort, covariates, covariates.get(plan.confounder.name))
-    judge = _Judge(
-        plan, covariates, design.permutations, exchange_groups(plan, design.permute_within)
-    )
-    rivals, absent, vetoes = prepare_baselines(plan, covariates, baselines)
-    suspected, suspects = suspicions(plan.cohort)
+    exchange = plan_exchange(plan, design.permute_within)
+    rivals, absent, vetoes = prepare_baselines(plan, lineup, covariates, setup.baselines)
+    suspected, suspects = suspicions(plan.cohort, design.group)
     vetoes += [DUPLICATES] * bool(suspected)
-    notices = _announce([*plan.notices, *lineup.notices, *odd, *absent, *suspects])
-    ready = prepare_lineup(lineup, plan)
-
-    def score_baselines(runs: Run) -> Scores:
-        return {n: fitter.held_out(n, r, runs, details=False)["scores"] for n, r in rivals.items()}
-
-    def score_systems(runs: Run) -> Scores:
-        return _scores(score_lineup(lineup, ready, runs, fitter, real=False))
-
-    outcomes = score_lineup(lineup, ready, plan.runs(), fitter, real=True)
-    scores, systems = judge(_scores(outcomes), score_systems)
-    baseline_scores, baseline_summaries = judge(score_baselines(plan.runs()), score_baselines)
-    for name, summary in systems.items():
-        candidates, fitted = lineup.systems.get(name) or lineup.votes[name], ready.get(name, [])
-        summary |= summaries.describe_choice(plan, candidates, outcomes[name])
-        summary |= summaries.describe_fits(plan, fitted, outcomes[name])
-        notices += _announce(_caveats(name, fitted, summary, plan))
-    settings = {name: summary["settings"] for name, summary in systems.items()}
-    comparisons = compare_all(plan, scores, baseline_scores, settings)
-    for name, summary in systems.items():
-        summary["verdict"] = verdict(name, summary, comparisons, vetoes)
-    tried = [name for name in covariates if baseline_of(name) in rivals]
-    lexical = [each[0] for each in lineup.systems.values() if isinstance(each[0], Availability)]
-    return Assessment(
-        systems,
-        baseline_summaries,
-        comparisons,
-        prediction_table(scores, plan),
-        prediction_table(baseline_scores, plan),
-        {
-            "flags": [*flags, *suspected, *census.pop("flags")],
-            "vetoes": vetoes,
-            "untried": untried_columns(plan.cohort, tried),
-            "census": census,
-            "words": summaries.available_words(plan, lexical[0]) if lexical else None,
-            "notices": [*plan.cohort.notices, *notices],
-        },
+    stuck = [why_nothing_moves(design.permute_within)] * bool(
+        design.permutations and not exchange.moves
     )
+    notices = _announce([*plan.notices, *lineup.notices, *odd, *absent, *suspects, *stuck])
+    ready = prepare_lineup(lineup, plan)
+    truth, strata = held_out_truth(plan), held_out_strata(plan, covariates)
+
+    def judge(
+        ready: Mapping[str, Sequence[Ready]], nested: Collection[str], detailed: bool
+    ) -> tuple[dict[str, Outcome], Scores, dict[str, Summary]]:
+        def refit(runs: Run) -> Scores:
+            return _scores(score_all(ready, nested, runs, fitter))
+
+        outcomes = score_all(ready, nested, plan.runs(), fitter, detailed=detailed)
+        ps = permutation_ps(exchange, design.permutations, _scores(outcomes), refit)
+        pooled = {name: plan.pool(x.scores)[0][:, plan.held_out] for name, x in outcomes.items()}
+        found = {
+            name: summarise(plan, truth, strata, x, ps.get(name)) for name, x in pooled.items()
+        }
+        return outcomes, pooled, found
+
+    outcomes, scores, summaries = judge(ready, lineup.nested, True)
+    _, baseline_scores, baselines = judge({name: [x] for name, x in rivals.items()}, (), False)
+    fits = {name: describe_fits(plan, ready[name], outcome) for name, outcome in outcomes.items()}
+    comparisons = compare_all(
+        truth, scores, baseline_scores, {n: x["settings"] for n, x in fits.items()}
+    )
+    systems: dict[str, SystemSummary] = {}
+    for name, summary in summaries.items():
+        systems[name] = {**summary, **fits[name], "verdict": "unclear"}
+        systems[name]["verdict"] = verdict(plan.target, name, systems[name], comparisons, vetoes)
+        notices += _announce(n for x in ready[name] for n in unscorable(name, x, plan.cohort))
+        failures = fits[name]["failed_fits"]
+        notices += _announce(
+            f"{name}: fold {f['fold']} of seed {f['seed']} {f['cause']}" for f in failures
+        )
+    tried = [name for name in covariates if baseline_of(name) in rivals]
+    record: Record = {
+        **describe_run(plan),
+        "settings": _options(setup),
+        "flags": [*setup.flags, *suspected, *census.pop("flags"), *stuck],
+        "vetoes": vetoes,
+        "untried": untried_columns(plan.cohort, [*tried, *filter(None, [design.group])]),
+        "census": census,
+        "words": available_words(plan, [each[0] for each in ready.values()]),
+        "notices": [*plan.cohort.notices, *notices],
+    }
+    tables = _predictions(plan, scores), _predictions(plan, baseline_scores)
+    return Result(systems, baselines, comparisons, *tables, record)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Judge:
-    """What systems and baselines alike are put through."""
+def _options(setup: Setup) -> Options:
+    design, plan = setup.design, setup.plan
+    return {
+        "protocol": plan.protocol,
+        "folds": len(plan.folds),
+        "fold_names": list(plan.folds),
+        "seeds": design.seeds,
+        "seed": design.seed,
+        "group": plan.units.group.name if plan.units.group else None,
+        "confounder": design.confounder,
+        "covariates": list(design.covariates),
+        "permutations": design.permutations,
+        "permute_within": design.permute_within,
+        "permuted_seed": design.seed if design.permutations and design.seeds > 1 else None,
+        "preset": setup.preset,
+        "across_corpora": setup.across_corpora,
+    }
 
-    plan: Plan
-    covariates: Mapping[str, Covariate]
-    permutations: int
-    groups: np.ndarray
 
-    def __call__(self, by_run: Scores, refit: Callable[[Run], Scores]) -> tuple[Scores, dict]:
-        """From scores (runs, n), those by seed of the held-out subjects, and their summaries."""
-        plan, found = self.plan, {}
-        pooled = {name: plan.pool(each)[0][:, plan.held_out] for name, each in by_run.items()}
-        ps = permutation_ps(plan, self.groups, self.permutations, by_run, refit)
-        for name, scores in pooled.items():
-            groups = by_subgroup(plan, scores, self.covariates)
-            cells = by_cell(plan, groups["subgroups"].get(plan.confounder.name, {}))
-            found[name] = summaries.summarise(plan, scores, ps.get(name)) | groups | cells
-        return pooled, found
+def _predictions(plan: Plan, scores: Scores) -> pd.DataFrame:
+    """A row for each system, seed and held-out sample."""
+    cohort, folds = plan.cohort.select(plan.held_out), np.array(plan.folds, object)
+    ids: dict[str, Any] = {**id_columns(cohort), "label": cohort.truths}
+    group = {"group": plan.units.group.words[plan.held_out].tolist()} if plan.units.group else {}
+
+    def part(name: str, seed: int, fold_of: np.ndarray, own: np.ndarray) -> dict[str, Any]:
+        run = {"system": name, "seed": seed, "fold": folds[fold_of[plan.held_out]]}
+        return run | ids | score_columns(plan.target, own) | group
+
+    parts = [
+        part(name, *each)
+        for name, table in scores.items()
+        for each in zip(plan.seeds, plan.fold_of, table, strict=True)
+    ]
+    columns = list(part("", 0, plan.fold_of[0], np.zeros((len(cohort), plan.target.width))))
+    return table_of(parts) if parts else pd.DataFrame(columns=columns)
 
 
 def _scores(outcomes: Mapping[str, Outcome]) -> Scores:
     return {name: outcome.scores for name, outcome in outcomes.items()}
-
-
-def _caveats(name: str, ready: list[Ready], summary: Mapping[str, Any], plan: Plan) -> list[str]:
-    return [
-        *(notice for each in ready for notice in unscorable(name, each, plan.cohort)),
-        *(
-            f"{name}: fold {f['fold']} of seed {f['seed']} {f['cause']}"
-            for f in summary["failed_fits"]
-        ),
-    ]
 
 
 def _announce(notices: Iterable[str]) -> list[str]:

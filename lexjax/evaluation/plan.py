@@ -1,15 +1,15 @@
 """Who trains and who is scored in each run."""
 
 import dataclasses
-import functools
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.cache import digest
+from lexjax.dealing import line_up
 from lexjax.errors import InputError, raise_problems
 from lexjax.evaluation.participants import (
     Confounder,
@@ -17,15 +17,16 @@ from lexjax.evaluation.participants import (
     default_protocol,
     participants,
     read_confounder,
-    rows_of,
     trainees,
 )
-from lexjax.settings import Settings
+from lexjax.evaluation.units import Units, divided, read_units
+from lexjax.settings import Settings, names
+from lexjax.targets import Classes, Target
 from lexjax.training.runs import Role, Run, run_keys
 
-_FEWEST_TO_TRAIN = 2  # of each class: an inner fold takes one away
-_MOST_FITS = 10_000_000  # of one system: folds, times seeds, times permutations
-_MOST_SCORES = 50_000_000  # held at once: folds, times seeds, times subjects
+_FEWEST_TO_TRAIN = 2  # subjects of each class: an inner fold takes one away
+_MOST_FITS = 10_000_000  # of one system: folds, times permutations
+_MOST_SCORES = 50_000_000  # held at once: folds, times seeds, times samples
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,11 +34,12 @@ class Design(Settings):
     """How an evaluation divides its subjects, and what it checks. See `evaluate`."""
 
     protocol: Protocol | None = None
-    folds: Annotated[int, Field(ge=2)] = 5
+    folds: Annotated[int, Field(ge=2)] | Literal["each"] = 5
+    group: str | None = None
     seeds: Annotated[int, Field(ge=1, le=1000)] = 1
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     confounder: str | None = None
-    covariates: tuple[str, ...] = ()
+    covariates: Annotated[tuple[str, ...], BeforeValidator(names)] = ()
     permutations: Annotated[int, Field(ge=0, le=100_000)] = 0
     permute_within: str | None = None
 
@@ -50,14 +52,14 @@ class Plan:
     protocol: Protocol
     seeds: range
     folds: Sequence[int | str]
-    fixed: np.ndarray | None  # (n,): the fold that scores each subject or -1, unless we deal them
+    fold_of: np.ndarray  # (seeds, n): the fold that scores each sample, or -1 if none does
+    units: Units
     confounder: Confounder
     notices: tuple[str, ...]
 
-    @functools.cached_property
-    def fold_of(self) -> np.ndarray:
-        """(seeds, n): the fold that scores each subject, or -1 if none does."""
-        return self.folds_for(self.cohort.labels)
+    @property
+    def target(self) -> Target:
+        return self.cohort.aim
 
     @property
     def held_out(self) -> np.ndarray:
@@ -69,22 +71,8 @@ class Plan:
         """Whether those who are scored also train, in other folds."""
         return len(self.folds) > 1
 
-    def folds_for(self, labels: np.ndarray) -> np.ndarray:
-        """`fold_of` under any labels: subjects are dealt in turn, cell by cell.
-
-        The shuffle is a hash of the seed and the id. Folds therefore outlast a change of library
-        version, of row order or of the positive label, and two evaluations can be paired.
-        """
-        if self.fixed is not None:
-            return np.broadcast_to(self.fixed, (len(self.seeds), len(labels)))
-        later = self.cohort.positive.casefold() > self.cohort.negative.casefold()
-        lots = (2 * (labels == later) + self.confounder.has) * len(labels) + self._lots
-        return lots.argsort(axis=1).argsort(axis=1) % len(self.folds)
-
-    @functools.cached_property
-    def _lots(self) -> np.ndarray:
-        hashes = [[digest(seed, s.id) for s in self.cohort.subjects] for seed in self.seeds]
-        return np.argsort(hashes, axis=1).argsort(axis=1)
+    def first_seed(self) -> Self:
+        return dataclasses.replace(self, seeds=self.seeds[:1], fold_of=self.fold_of[:1])
 
     def runs(self, labels: np.ndarray | None = None, first: int = 0) -> Run:
         """The table of runs, before any system has weighted them.
@@ -93,89 +81,126 @@ class Plan:
             labels: (permutations, n) in place of the real ones. The first has the number `first`.
         """
         labels = self.cohort.labels[None] if labels is None else labels
-        fold_of = np.array([self.folds_for(each) for each in labels])
-        scored = fold_of[:, :, None] == np.arange(len(self.folds))[:, None]
-        permutation, seed, fold = np.indices(scored.shape[:3]).reshape(3, -1)
-        role = np.where(scored, Role.SCORE, Role.TRAIN).astype(np.int8).reshape(len(fold), -1)
+        permutation, seed, fold = np.indices(
+            (len(labels), len(self.seeds), len(self.folds))
+        ).reshape(3, -1)
+        role = np.where(self.fold_of[seed] == fold[:, None], Role.SCORE, Role.TRAIN).astype(np.int8)
+        clusters = self.units.number if self.units.group else None
+        confounder, person, cluster = (
+            None if column is None else np.broadcast_to(column, role.shape)
+            for column in (self.confounder.has, self.cohort.repeats, clusters)
+        )
         keys = run_keys(seed + self.seeds.start, permutation + first, fold)
-        confounder = np.broadcast_to(self.confounder.has, role.shape)
-        return Run._make((keys, labels[permutation], confounder, np.zeros_like(role), role))
+        arrays = keys, labels[permutation], confounder, np.zeros_like(role), role, person, cluster
+        return Run._make((*arrays, self.target))
 
     def pool(self, scores: np.ndarray) -> np.ndarray:
-        """From (runs, n) with NaN for all but the held out, to (permutations, seeds, n)."""
-        shape = -1, len(self.seeds), len(self.folds), len(self.cohort)
-        return np.fmax.reduce(scores.reshape(shape), axis=2)
+        """From (runs, n, width), NaN but for the held out, to (permutations, seeds, n, width)."""
+        return np.fmax.reduce(
+            scores.reshape(-1, len(self.seeds), len(self.folds), *scores.shape[1:]), 2
+        )
 
     def shortages(self, usable: np.ndarray, *, cells: bool, nested: bool = False) -> Iterator[str]:
-        """Why runs over these subjects cannot be fitted or judged, if they cannot."""
+        """Why runs over these samples cannot be fitted or judged, if they cannot."""
         training = usable & (self.fold_of[:, None] != np.arange(len(self.folds))[:, None])
-        needed = _FEWEST_TO_TRAIN + nested
-        for label, members in _classes(self.cohort):
-            trains = (training & members).reshape(-1, len(usable))
-            where = rows_of(self.cohort, members)
-            if (fewest := trains.sum(axis=1).min()) < needed:
+        training, needed = training.reshape(-1, len(usable)), _FEWEST_TO_TRAIN + nested
+        for label, members in sides_of(self.cohort).items():
+            counted = one_each(self.cohort, members & usable)
+            scored = self.held_out & usable & (members | (not isinstance(self.target, Classes)))
+            if (fewest := (training & counted).sum(axis=1).min()) < needed:
                 yield (
-                    f"{where}: too few subjects, as a fold would train on {fewest} labelled "
-                    f"{label!r} and needs {needed}"
+                    f"{self.cohort.rows_of(members)}: too few subjects, as a fold would train on "
+                    f"{fewest} labelled {label!r} and needs {needed}"
                 )
-            elif self.held_out.any() and not (members & usable & self.held_out).any():
+            elif self.held_out.any() and not scored.any():
+                where = self.cohort.rows_of(members)
                 yield f"{where}: none of the subjects labelled {label!r} would be scored"
             elif cells:
                 for value, level in enumerate(self.confounder.levels):
-                    if not (trains & (self.confounder.has == value)).any(axis=1).all():
-                        count = np.sum(members & usable & (self.confounder.has == value))
+                    cell = members & usable & (self.confounder.has == value)
+                    if not (training & cell).any(axis=1).all():
                         yield (
-                            f"{where}: the cell of {label!r} and {level!r} would be empty in a "
-                            f"training fold, as it has {count} in all; mitigation needs all four, "
-                            "so add subjects or use --mitigation none"
+                            f"{self.cohort.rows_of(members)}: the cell of {label!r} and {level!r} "
+                            f"would be empty in a training fold, as it has {cell.sum()} in all; "
+                            "mitigation needs every cell, so add subjects or use --mitigation none"
                         )
 
 
+def sides_of(cohort: Cohort) -> dict[str, np.ndarray]:
+    """(n,) booleans for each class, or each side of the median; the positive or highest first."""
+    known = np.array([truth is not None for truth in cohort.truths], bool)
+    side = cohort.aim.side(cohort.labels, known)
+    found = {name: known & (side == place) for place, name in enumerate(cohort.aim.sides)}
+    return found if len(found) > 2 else dict(reversed(found.items()))
+
+
 def make_plan(cohort: Cohort, design: Design) -> Plan:
-    """Choose the subjects and their folds, or raise with every reason why that cannot be done."""
+    """Choose the samples and their folds, or raise with every reason why that cannot be done."""
     protocol = design.protocol or default_protocol(cohort)
     cohort, notices = participants(cohort, protocol)
-    named = sorted({s.fold for s in cohort.subjects if s.fold}, key=lambda name: (len(name), name))
-    trains = np.array([subject.split != protocol for subject in cohort.subjects], bool)
+    named = sorted({s.fold for s in cohort.samples if s.fold}, key=lambda name: (len(name), name))
+    trains = np.array([sample.split != protocol for sample in cohort.samples], bool)
     confounder, problems = read_confounder(cohort, design.confounder, trains)
+    units, seeds = read_units(cohort, design.group), range(design.seed, design.seed + design.seeds)
 
     folds: Sequence[int | str]
+    fold_of: Any = None
     if protocol in ("dev", "test"):
-        folds, fixed = [0], np.where(trains, -1, 0)
+        folds, fold_of = [0], np.where(trains, -1, 0)
     elif named:
-        folds, fixed = named, np.array([named.index(s.fold or named[0]) for s in cohort.subjects])
+        folds, fold_of = named, [named.index(s.fold or named[0]) for s in cohort.samples]
         notices.append(f"the table's column fold fixes {len(named)} folds")
         problems += [
-            f"{s.place}: the fold is blank; give one" for s in cohort.subjects if not s.fold
+            f"{s.place}: the fold is blank; give one" for s in cohort.samples if not s.fold
         ]
+    elif design.folds == "each" or design.folds == len(units.names):
+        folds, fold_of = range(len(units.names)), units.number
     else:
-        folds, fixed = range(design.folds), None
-        if scarce := list(_too_few(cohort, design.folds)):
+        folds = range(design.folds)
+        if scarce := list(_too_few(cohort, units, design.folds)):
             raise InputError(*problems, *scarce)
-    _check_size(len(folds) * design.seeds, design.permutations, len(cohort))
-    seeds = range(design.seed, design.seed + design.seeds)
-    plan = Plan(cohort, protocol, seeds, folds, fixed, confounder, tuple(notices))
-    return _checked(plan, problems)
+    _check_size(len(folds), design, len(cohort))
+    if fold_of is None:
+        fold_of = [_line(cohort, units, confounder, seed) % len(folds) for seed in seeds]
+    fold_of = np.broadcast_to(fold_of, (len(seeds), len(cohort)))
+    problems += divided(cohort, units, fold_of, "splits" if folds == [0] else "folds")
+    return _checked(
+        Plan(cohort, protocol, seeds, folds, fold_of, units, confounder, tuple(notices)), problems
+    )
 
 
-def _check_size(runs: int, permutations: int, subjects: int) -> None:
+def _line(cohort: Cohort, units: Units, confounder: Confounder, seed: int) -> np.ndarray:
+    """(n,): the place of each sample's unit, by cell and then by a hash of the seed and its name.
+
+    Folds therefore outlast a change of library version, of row order or of the positive label,
+    and two evaluations can be paired.
+    """
+    target = cohort.aim
+    stratum = target.stratum(cohort.labels, np.ones(len(cohort), bool))
+    if isinstance(target, Classes):
+        stratum = np.argsort([name.casefold() for name in target.names]).argsort()[stratum]
+    lots = np.argsort([digest(seed, name) for name in units.names]).argsort()
+    return line_up(2 * stratum + confounder.has, lots[units.number], units.number).place
+
+
+def _check_size(folds: int, design: Design, samples: int) -> None:
     for what, count, most in [
-        ("permutations", runs * permutations, _MOST_FITS),
-        ("subjects", runs * subjects, _MOST_SCORES),
+        ("permutations", folds * design.permutations, _MOST_FITS),
+        ("seeds times samples", folds * design.seeds * samples, _MOST_SCORES),
     ]:
         if count > most:
-            raise InputError(
-                f"folds times seeds times {what} is {count:,}, past the limit of {most:,}"
-            )
+            raise InputError(f"folds times {what} is {count:,}, past the limit of {most:,}")
 
 
 def final_plan(cohort: Cohort, design: Design) -> Plan:
     """One run, which trains on all but the test split and scores no one."""
     cohort, notices = trainees(cohort)
-    everyone, seeds = np.ones(len(cohort), bool), range(design.seed, design.seed + 1)
-    confounder, problems = read_confounder(cohort, design.confounder, everyone)
-    plan = Plan(cohort, "test", seeds, [0], -1 * everyone, confounder, tuple(notices))
-    return _checked(plan, problems)
+    seeds, fold_of = range(design.seed, design.seed + 1), np.full((1, len(cohort)), -1)
+    confounder, problems = read_confounder(cohort, design.confounder, np.ones(len(cohort), bool))
+    units = read_units(cohort, design.group)
+    return _checked(
+        Plan(cohort, "test", seeds, [0], fold_of, units, confounder, tuple(notices)), problems
+    )
 
 
 def _checked(plan: Plan, problems: list[str]) -> Plan:
@@ -183,14 +208,24 @@ def _checked(plan: Plan, problems: list[str]) -> Plan:
     return plan
 
 
-def _too_few(cohort: Cohort, folds: int) -> Iterator[str]:
-    for label, members in _classes(cohort):
-        if members.sum() < folds:
+def _too_few(cohort: Cohort, units: Units, folds: int) -> Iterator[str]:
+    if units.group or not isinstance(cohort.target, Classes):
+        if len(units.names) < folds:
             yield (
-                f"{rows_of(cohort, members)}: too few subjects for {folds} folds, as only "
-                f"{members.sum()} are labelled {label!r}; each fold needs one, so use fewer folds"
+                f"there are {len(units.names)} {units.noun}, too few for {folds} folds; use fewer, "
+                "or --folds each"
+            )
+        return
+    for label, members in sides_of(cohort).items():
+        if (count := one_each(cohort, members).sum()) < folds:
+            yield (
+                f"{cohort.rows_of(members)}: too few subjects for {folds} folds, as only {count} "
+                f"are labelled {label!r}; each fold needs one, so use fewer folds"
             )
 
 
-def _classes(cohort: Cohort) -> list[tuple[str, np.ndarray]]:
-    return [(cohort.positive, cohort.labels), (cohort.negative, ~cohort.labels)]
+def one_each(cohort: Cohort, members: np.ndarray) -> np.ndarray:
+    """The first of each subject's samples among these."""
+    places, first = np.flatnonzero(members), np.zeros(len(members), bool)
+    first[places[np.unique(cohort.persons[places], return_index=True)[1]]] = True
+    return first

@@ -1,38 +1,45 @@
 """The record of a run: enough to say what was done, to what, and where."""
 
 import contextlib
-import dataclasses
 import datetime
 import importlib.metadata
 import platform
-from typing import Any
 
 import lexjax
-from lexjax.evaluation.plan import Design, Plan
+from lexjax.evaluation.plan import Plan, sides_of
+from lexjax.schema import Data, Provenance
+from lexjax.targets import Number, TwoClasses
 from lexjax.training.devices import describe_devices
 
 _PACKAGES = "jax jaxlib flax optax numpy scipy scikit-learn opensmile av soxr transformers"
 
 
-def describe_run(plan: Plan, design: Design, preset: str | None) -> dict[str, Any]:
-    cohort = plan.cohort
+def describe_run(plan: Plan) -> Provenance:
     versions = {"lexjax": lexjax.__version__, "python": platform.python_version()}
     for package in _PACKAGES.split():
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
-    settled = {"protocol": plan.protocol, "folds": len(plan.folds), "preset": preset}
-    lists = {"covariates": list(design.covariates), "fold_names": list(plan.folds)}
     return {
-        "settings": dataclasses.asdict(design) | settled | lists,
-        "data": {
-            "fingerprint": cohort.fingerprint(),
-            "positive": cohort.positive,
-            "negative": cohort.negative,
-            "subjects": len(cohort),
-            "positives": int(cohort.labels.sum()),
-            "held_out": int(plan.held_out.sum()),
-        },
+        "data": _describe_data(plan),
         "versions": versions,
         "device": describe_devices(),
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
     }
+
+
+def _describe_data(plan: Plan) -> Data:
+    cohort, target, labels = plan.cohort, plan.target, plan.cohort.labels
+    data: Data = {
+        "fingerprint": cohort.fingerprint(),
+        "subjects": cohort.subject_count,
+        "samples": len(cohort),
+        "per": list(cohort.per),
+        "held_out": int(plan.held_out.sum()),
+    }
+    if isinstance(target, Number):
+        mean, deviation = float(labels.mean()), float(labels.std(ddof=1))
+        return data | {"target": target.column, "mean": mean, "deviation": deviation}
+    if isinstance(target, TwoClasses):
+        negative, positive = target.names
+        return data | {"positive": positive, "negative": negative, "positives": int(labels.sum())}
+    return data | {"classes": {name: int(own.sum()) for name, own in sides_of(cohort).items()}}

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,11 +15,10 @@ from lexjax.evaluation.baselines import check_requests, prepare_baselines
 from lexjax.evaluation.covariates import choose_covariates
 from lexjax.evaluation.fitting import check_inputs, rehearse
 from lexjax.evaluation.participants import across_corpora
-from lexjax.evaluation.permutations import exchange_groups
+from lexjax.evaluation.permutations import plan_exchange
 from lexjax.evaluation.plan import Design, Plan, make_plan
+from lexjax.settings import Names, names
 from lexjax.systems.lineup import Lineup, Systems, default_systems, make_lineup
-
-Names = str | Sequence[str]
 
 
 class Setup(NamedTuple):
@@ -28,6 +27,8 @@ class Setup(NamedTuple):
     lineup: Lineup
     baselines: tuple[str, ...] | None  # those wanted beside the default ones; None for none at all
     flags: list[str]
+    preset: str | None
+    across_corpora: bool
 
 
 def set_up(
@@ -40,8 +41,7 @@ def set_up(
     **options: Any,
 ) -> Setup:
     """The arguments are those of `evaluate`."""
-    design, flags = _design(options), list[str]()
-    settings = {name: value for name, value in options.items() if name not in Design.names()}
+    (design, settings), flags = divide(options), list[str]()
     wanted = None if baselines is False else names(baselines)
     check_requests(wanted or ())
     raise_problems(audio_problems(cohort))
@@ -55,20 +55,20 @@ def set_up(
     plan = make_plan(cohort, design)
     lineup = make_lineup(plan.cohort, systems, preset, settings, confounded=bool(design.confounder))
     check_inputs(lineup, plan)
-    return Setup(design, plan, lineup, wanted, flags)
+    return Setup(design, plan, lineup, wanted, flags, preset, test is not None)
 
 
 def obstacles(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
     """Why `evaluate` would refuse these options. Without a named class, either may be positive."""
-    if not any(subject.label for subject in cohort.subjects):
+    if not cohort.target and not any(sample.label for sample in cohort.samples):
         return ["no subject has a label; name its column, as in --columns label=Diagnosis"]
     try:
         options = {**options, "test": options.get("test") and _with_classes(options["test"])}
-        design, plan, lineup, baselines, _ = set_up(_with_classes(cohort), **options)
+        design, plan, lineup, baselines, *_ = set_up(_with_classes(cohort), **options)
         covariates, _ = choose_covariates(plan.cohort, design.confounder, design.covariates)
-        exchange_groups(plan, design.permute_within)
+        plan_exchange(plan, design.permute_within)
         if baselines:
-            prepare_baselines(plan, covariates, baselines)
+            prepare_baselines(plan, lineup, covariates, baselines)
         rehearse(lineup, plan)
     except InputError as error:
         return list(error.problems)
@@ -78,27 +78,25 @@ def obstacles(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
 def obstacles_to_folds(cohort: Cohort, options: Mapping[str, Any]) -> list[str]:
     """Those that can be known of a cohort that has other problems, so that all come at once."""
     try:
-        if not (cohort := _with_classes(cohort)).negative:
+        if not (cohort := _with_classes(cohort)).target or "" in cohort.aim.sides:
             return []
-        plan = make_plan(cohort, _design(options))
+        plan = make_plan(cohort, divide(options)[0])
     except InputError as error:
         return list(error.problems)
     cells = options.get("mitigation") != "none"
     return list(plan.shortages(np.ones(len(plan.cohort), bool), cells=cells))
 
 
-def names(given: Names) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
-
-
-def _design(options: Mapping[str, Any]) -> Design:
-    given = {name: options[name] for name in Design.names() if name in options}
-    return Design.from_mapping(given | {"covariates": names(options.get("covariates", ()))})
+def divide(options: Mapping[str, Any]) -> tuple[Design, dict[str, Any]]:
+    """Those of the design, and the systems' settings."""
+    known = Design().values().keys()
+    design = Design(**{name: value for name, value in options.items() if name in known})
+    return design, {name: value for name, value in options.items() if name not in known}
 
 
 def _with_classes(cohort: Cohort) -> Cohort:
-    counts = Counter(subject.label for subject in cohort.subjects if subject.label).most_common(2)
-    if cohort.positive or not counts:
+    counts = Counter(sample.label for sample in cohort.samples if sample.label).most_common()
+    if cohort.target or not 0 < len(counts) <= 2:
         return cohort
     problems: list[str] = []
     cohort = label_by_word(cohort, counts[-1][0], problems)

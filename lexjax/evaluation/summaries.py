@@ -1,4 +1,4 @@
-"""What a result keeps of each system: its metrics, and what it chose and learnt."""
+"""What a result keeps of each system beside its metrics: what it chose, and what it learnt."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,89 +7,86 @@ from typing import Any
 import numpy as np
 
 from lexjax.evaluation.fitting import Ready
-from lexjax.evaluation.metrics import estimate
-from lexjax.evaluation.plan import Plan
+from lexjax.evaluation.plan import Plan, sides_of
 from lexjax.evaluation.selection import Outcome
 from lexjax.lexical import available_lexicon
-from lexjax.settings import Settings
-from lexjax.systems.lexical import Availability
+from lexjax.schema import Failure, Fits, Masks, side_keys
+from lexjax.systems.encoders import Availability
+from lexjax.targets import Number, TwoClasses
 from lexjax.training.steps import CURVE_STEPS
 
 FEWEST_USERS = 5  # of a word that is shown, so that it is no one's name
 _WORDS_SHOWN = 20
-COLLAPSED_WITHIN = 1e-4
+_COLLAPSED_WITHIN = 1e-4
 
 
-def summarise(plan: Plan, scores: np.ndarray, p: float | None) -> dict[str, Any]:
-    """The metrics and coverage of scores (seeds, held-out subjects)."""
-    scored = int((~np.isnan(scores)).all(axis=0).sum())
-    return {
-        **estimate(plan.cohort.labels[plan.held_out], scores, crossed=plan.crossed),
-        "permutation_p": p,
-        "scored": scored,
-        "coverage": scored / scores.shape[1],
-    }
-
-
-def describe_choice(plan: Plan, candidates: Sequence[Settings], outcome: Outcome) -> dict[str, Any]:
-    """The settings, with a list where there was a choice, and what each fold chose."""
-    described = [candidate.describe() for candidate in candidates]
+def describe_fits(plan: Plan, ready: Sequence[Ready], outcome: Outcome) -> Fits:
+    """The settings, with a list where there was a choice; curves and masks are means over runs."""
+    described = [each.system.describe() for each in ready]
     options = {key: _distinct([each[key] for each in described]) for key in described[0]}
     varied = [key for key, values in options.items() if len(values) > 1]
-    return {
+    found: Fits = {
         "settings": {key: each if key in varied else each[0] for key, each in options.items()},
         "chosen": [
             {"seed": seed, "fold": fold, "settings": {key: described[best][key] for key in varied}}
             for (seed, fold), best in zip(_runs(plan), outcome.chosen, strict=True)
             if varied
         ],
+        "failed_fits": [] if ready[0].system.joins else list(_failures(plan, ready, outcome)),
     }
-
-
-def describe_fits(plan: Plan, ready: Sequence[Ready], outcome: Outcome) -> dict[str, Any]:
-    """The fits that failed; and the training curve and masks, as their means over the runs."""
-    found: dict[str, Any] = {"failed_fits": list(_failures(plan, ready, outcome))}
-    if curves := [each["curve"] for each in outcome.details if "curve" in each]:
+    if curves := [each["curve"] for each in outcome.diagnostics if "curve" in each]:
         losses = np.ma.masked_invalid(curves).mean(axis=0)
-        reached = ~np.ma.getmaskarray(losses)
         found["training_curve"] = {
-            "steps": CURVE_STEPS[reached].round().astype(int).tolist(),
+            "steps": CURVE_STEPS[~np.ma.getmaskarray(losses)].round().astype(int).tolist(),
             "loss": losses.compressed().astype(float).round(5).tolist(),
         }
-    masked = [
-        (c, d["masks"])
-        for c, d in zip(outcome.chosen, outcome.details, strict=True)
-        if "masks" in d
-    ]
-    if masked:
+    by_run = zip(outcome.chosen, outcome.diagnostics, strict=True)
+    if masked := [(best, each["masks"]) for best, each in by_run if "masks" in each]:
         first, shape = masked[0][0], masked[0][1].shape
-        negative, positive = np.mean([m for _, m in masked if m.shape == shape], 0, float).tolist()
+        means = np.mean([masks for _, masks in masked if masks.shape == shape], 0, float).tolist()
         names = ready[first].prepared.names or [f"feature {i + 1}" for i in range(shape[1])]
-        found["masks"] = {"features": list(names), "negative": negative, "positive": positive}
+        sides: Any = dict(zip(side_keys(plan.target), means, strict=True))
+        found["masks"] = Masks(features=list(names))
+        found["masks"].update(sides if isinstance(plan.target, TwoClasses) else {"sides": sides})
     return found
 
 
-def available_words(plan: Plan, system: Availability) -> dict[str, list[list[Any]]]:
-    """Each class's most available words and their Dst, over the subjects who ever train."""
-    cohort = plan.cohort.select(~plan.held_out | plan.crossed)
-    users = Counter(word for subject in cohort.subjects for word in set(subject.tokens))
-    words = {}
-    for side, members in ("positive", cohort.labels), ("negative", ~cohort.labels):
-        documents = [subject.tokens for subject in cohort.select(members).subjects]
-        lexicon = available_lexicon(documents, k=system.k, w=system.w, m=system.m)
+def available_words(plan: Plan, ready: Sequence[Ready]) -> dict[str, list[list[Any]]] | None:
+    """Each side's most available words and their Dst, by the first system that has lexicons."""
+    for system, *_ in ready:
+        if isinstance(encoder := getattr(system, "encoder", None), Availability):
+            break
+    else:
+        return None
+    cohort = system.view(plan.cohort).select(~plan.held_out | plan.crossed)
+    uses = {(word, sample.person) for sample in cohort.samples for word in sample.tokens}
+    users, words = Counter(word for word, _ in uses), {}
+    keys = dict(zip(plan.target.sides, side_keys(plan.target), strict=True))
+    for side, members in sides_of(cohort).items():
+        documents = [sample.tokens for sample in cohort.select(members).samples]
+        lexicon = available_lexicon(documents, k=encoder.k, w=encoder.w, m=encoder.m)
         shared = [[word, score] for word, score in lexicon.items() if users[word] >= FEWEST_USERS]
-        words[side] = shared[:_WORDS_SHOWN]
+        words[keys[side]] = shared[:_WORDS_SHOWN]
     return words
 
 
-def _failures(plan: Plan, ready: Sequence[Ready], outcome: Outcome) -> Iterator[dict[str, Any]]:
-    """The folds that gave all their subjects one score, or that diverged and gave none."""
-    for run, (seed, fold) in enumerate(_runs(plan) if ready else ()):
+def has_collapsed(plan: Plan, scores: np.ndarray, among: np.ndarray) -> bool:
+    """Whether scores (n, width) are all alike, for people who are not."""
+    labels, people = plan.cohort.labels, plan.cohort.persons[among]
+    if len(set(people)) < 2 or len(set(labels[among])) < 2:
+        return False
+    unit = labels.std() if isinstance(plan.target, Number) else 1
+    return bool(np.ptp(scores[among], axis=0).max() < _COLLAPSED_WITHIN * unit)
+
+
+def _failures(plan: Plan, ready: Sequence[Ready], outcome: Outcome) -> Iterator[Failure]:
+    """The folds that gave all their samples one score, or that diverged and gave none."""
+    for run, (seed, fold) in enumerate(_runs(plan)):
         held_out = plan.fold_of[seed - plan.seeds.start] == run % len(plan.folds)
-        given = outcome.scores[run, held_out & ready[outcome.chosen[run]].prepared.usable]
-        if np.isnan(given).any():
+        given = held_out & ready[outcome.chosen[run]].prepared.usable
+        if np.isnan(outcome.scores[run, given]).any():
             yield {"seed": seed, "fold": fold, "cause": "diverged"}
-        elif len(given) > 1 and np.ptp(given) < COLLAPSED_WITHIN:
+        elif has_collapsed(plan, outcome.scores[run], given):
             yield {"seed": seed, "fold": fold, "cause": "collapsed to one score"}
 
 

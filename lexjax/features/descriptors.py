@@ -1,8 +1,10 @@
-"""openSMILE's descriptors of a subject's audio."""
+"""openSMILE's descriptors of a sample's audio."""
 
+import dataclasses
 import functools
 import importlib.metadata
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,8 @@ import numpy as np
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import digest
-from lexjax.cohort.features import Extractor
-from lexjax.cohort.samples import Subject
+from lexjax.cohort.features import Feature, Remember
+from lexjax.cohort.samples import Sample
 from lexjax.cohort.text import read_text
 from lexjax.errors import InputError
 
@@ -22,29 +24,69 @@ _SET_BY_US = "source", "sink", "bufferModeRbConf", "frameModeFunctionalsConf"
 _DEEPEST = 20
 
 
-def frame_descriptors(config: Path | None = None) -> Extractor:
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Frames(Feature):
     """(frames, 32): IS09's 16 descriptors every 10 ms and their deltas, over all the spans.
 
-    Args:
-        config: a user's openSMILE configuration. Its level `lld` takes the place of the 16.
+    Attributes:
+        opensmile_config: a configuration file, whose level `lld` takes the place of the 16.
     """
-    text = whole_configuration(config) if config else None
 
-    def smile() -> Any:
-        return _smile(config or "IS09", "lld", text)
+    reads = "audio"
 
-    def extract(subject: Subject) -> np.ndarray:
-        tables = filter(len, map(smile(), subject.spans()))
+    opensmile_config: Path | None = None
+
+    def assemble(self, sample: Sample, remember: Remember) -> np.ndarray:
+        own = [
+            remember(r.key, functools.partial(self.of_spans, r.spans)) for r in sample.recordings
+        ]
+        return np.concatenate(own or [remember([], functools.partial(self.of_spans, list))])
+
+    def of_spans(self, spans: Callable[[], list[np.ndarray]]) -> np.ndarray:
+        tables = filter(len, map(smile := self._smile(), spans()))
         usable = [np.hstack([table, deltas(table)]) for table in tables if np.isfinite(table).all()]
-        return np.concatenate([np.zeros((0, 2 * len(smile().names)), np.float32), *usable])
+        return np.concatenate([np.zeros((0, 2 * len(smile.names)), np.float32), *usable])
 
-    def columns() -> list[str]:
-        return [*smile().names, *(f"{each}_de" for each in smile().names)]
+    def title(self) -> str:
+        config = self.opensmile_config
+        return f"frames {digest(whole_configuration(config))[:16]}" if config else "frames"
 
-    if not config:
-        return Extractor("frames", extract, _version, columns)
-    name, former = (f"frames {digest(x)[:16]}" for x in (text, read_text(config)))
-    return Extractor(name, extract, _version, columns, name_in_format_1=former)
+    def title_in_format_1(self) -> str:
+        config = self.opensmile_config
+        return f"frames {digest(read_text(config))[:16]}" if config else "frames"
+
+    def revision(self) -> str:
+        return _version()
+
+    def column_names(self) -> list[str]:
+        names = self._smile().names
+        return [*names, *(f"{name}_de" for name in names)]
+
+    def _smile(self) -> Any:
+        config = self.opensmile_config
+        return _smile(config or "IS09", "lld", config and whole_configuration(config))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Egemaps(Feature):
+    """(88,): eGeMAPSv02 over the sample's spans joined, or NaN if there is too little audio."""
+
+    reads = "audio"
+
+    def extract(self, sample: Sample) -> np.ndarray:
+        smile = _smile("eGeMAPSv02", "func")
+        if sample.seconds * SAMPLE_RATE < _EGEMAPS_SHORTEST:
+            return np.full(len(smile.names), np.nan, np.float32)
+        return smile(np.concatenate(sample.spans()))[0]
+
+    def title(self) -> str:
+        return "egemaps"
+
+    def revision(self) -> str:
+        return _version()
+
+    def column_names(self) -> list[str]:
+        return _smile("eGeMAPSv02", "func").names
 
 
 def whole_configuration(config: Path, including: tuple[Path, ...] = ()) -> str:
@@ -63,13 +105,6 @@ def whole_configuration(config: Path, including: tuple[Path, ...] = ()) -> str:
         return whole_configuration(path, (*including, config))
 
     return _INCLUDE.sub(included, read_text(config))
-
-
-def _egemaps(subject: Subject) -> np.ndarray:
-    smile = _smile("eGeMAPSv02", "func")
-    if subject.seconds * SAMPLE_RATE < _EGEMAPS_SHORTEST:
-        return np.full(len(smile.names), np.nan, np.float32)
-    return smile(np.concatenate(subject.spans()))[0]
 
 
 def deltas(table: np.ndarray) -> np.ndarray:
@@ -93,7 +128,3 @@ def _smile(config: Path | str, level: str, content: str | None = None) -> Any:
     from lexjax.features.smile import Smile  # exported features are read without openSMILE
 
     return Smile(config, level)
-
-
-# (88,): eGeMAPSv02 over the subject's spans joined, or NaN if there is too little audio.
-EGEMAPS = Extractor("egemaps", _egemaps, _version, lambda: _smile("eGeMAPSv02", "func").names)

@@ -1,20 +1,25 @@
 """Vectors from frozen pretrained encoders. Like openSMILE, they are preparation on the host."""
 
 import contextlib
+import dataclasses
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 from safetensors import SafetensorError
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
 from lexjax.cohort.cache import digest, file_digest
-from lexjax.cohort.features import Extractor, Reads
-from lexjax.cohort.samples import Subject
+from lexjax.cohort.features import Feature, Reads
+from lexjax.cohort.samples import Sample
 from lexjax.errors import InputError
+from lexjax.settings import Name
+
+Stamps = tuple[tuple[Path, int, int], ...]
 
 _UNUSED = "pooler.", "masked_spec_embed"  # weights that no vector of ours passes through
 _CHUNK_TOKENS = 512
@@ -22,33 +27,62 @@ _PIECE_SAMPLES = 10 * SAMPLE_RATE  # attention's memory grows with the square of
 _ONE_AT_A_TIME = threading.Lock()  # PyTorch uses every core by itself
 
 
-def text_vectors(encoder: str) -> Extractor:
-    """The last layer's first vector, [CLS], averaged over chunks of the words as written."""
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TextStates(Feature):
+    """The last layer's first vector, [CLS], averaged over chunks of the words as written.
 
-    def extract(subject: Subject) -> np.ndarray:
-        with _running(encoder, "text") as (tokeniser, model):
-            if not subject.tokens:
+    Attributes:
+        text_encoder: a name on the model hub, or a folder.
+    """
+
+    reads = "text"
+
+    text_encoder: Name = "google-bert/bert-base-uncased"
+
+    def extract(self, sample: Sample) -> np.ndarray:
+        with _running(self.text_encoder, "text") as (tokeniser, model):
+            if not sample.tokens:
                 return np.full(model.config.hidden_size, np.nan, np.float32)
             size = min(_CHUNK_TOKENS, tokeniser.model_max_length, _positions(model.config))
             chunks = tokeniser(
-                subject.text, truncation=True, max_length=size, return_overflowing_tokens=True
+                sample.text, truncation=True, max_length=size, return_overflowing_tokens=True
             )["input_ids"]
             states = (model(_batch(np.array(ids), model)).last_hidden_state for ids in chunks)
             return np.mean([state[0, 0].cpu().numpy() for state in states], axis=0)
 
-    return _extractor(f"text encoder {encoder}", extract, encoder, "text")
+    def title(self) -> str:
+        return f"text encoder {self.text_encoder}"
+
+    def revision(self) -> Any:
+        return _revision(self.text_encoder)
+
+    def weights_digest(self) -> str:
+        return _weights_digest(self.text_encoder, "text")
 
 
-def speech_vectors(encoder: str, layer: int | None) -> Extractor:
-    """The mean and deviation over time of one layer's states, or their average over all layers."""
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SpeechStates(Feature):
+    """The mean and deviation over time of a frozen speech encoder's states.
 
-    def extract(subject: Subject) -> np.ndarray:
+    Attributes:
+        speech_encoder: a name on the model hub, or a folder.
+        layer: 0 is the input to the first. Unset, all are averaged: the last alone knows words,
+            and has forgotten the voice.
+    """
+
+    reads = "audio"
+
+    speech_encoder: Name = "facebook/wav2vec2-base-960h"
+    layer: Annotated[int, Field(ge=0)] | None = None
+
+    def extract(self, sample: Sample) -> np.ndarray:
+        encoder, layer = self.speech_encoder, self.layer
         with _running(encoder, "audio") as (normalise, model):
             if layer is not None and layer > (last := model.config.num_hidden_layers):
                 raise InputError(f"{encoder} has the layers 0 to {last}, and no layer {layer}")
-            if not subject.recordings:
+            if not sample.recordings:
                 return np.full(2 * model.config.hidden_size, np.nan, np.float32)
-            audio, frames, sums = np.concatenate(subject.spans()), 0, np.zeros(())
+            audio, frames, sums = np.concatenate(sample.spans()), 0, np.zeros(())
             for piece in np.array_split(audio, -(-len(audio) // _PIECE_SAMPLES)):
                 values = normalise(piece, sampling_rate=SAMPLE_RATE)["input_values"][0]
                 layers = model(_batch(values, model), output_hidden_states=True).hidden_states
@@ -59,20 +93,23 @@ def speech_vectors(encoder: str, layer: int | None) -> Extractor:
         vectors = np.hstack([means, np.sqrt(np.maximum(squares - means**2, 0))])
         return (vectors.mean(axis=0) if layer is None else vectors[layer]).astype(np.float32)
 
-    name = f"speech encoder {encoder}" + ("" if layer is None else f" layer {layer}")
-    return _extractor(name, extract, encoder, "audio")
+    def title(self) -> str:
+        layer = "" if self.layer is None else f" layer {self.layer}"
+        return f"speech encoder {self.speech_encoder}{layer}"
+
+    def revision(self) -> Any:
+        return _revision(self.speech_encoder)
+
+    def weights_digest(self) -> str:
+        return _weights_digest(self.speech_encoder, "audio")
 
 
-def _extractor(name: str, extract: Callable, encoder: str, reads: Reads) -> Extractor:
-    def weights_digest() -> str:
-        """Of the weights' files alone, so that a new README or another folder changes nothing."""
-        with _running(encoder, reads):  # so that they have been downloaded
-            folder = _folder_of(encoder)
-        files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
-        return digest(*map(file_digest, files))
-
-    version = functools.cache(lambda: _revision(encoder))
-    return Extractor(name, extract, version, reads=reads, weights_digest=weights_digest)
+def _weights_digest(encoder: str, reads: Reads) -> str:
+    """Of the weights' files alone, so that a new README or another folder changes nothing."""
+    with _running(encoder, reads):  # so that they have been downloaded
+        folder = _folder_of(encoder)
+    files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
+    return digest(*map(file_digest, files))
 
 
 def _batch(values: np.ndarray, model: Any) -> Any:
@@ -84,11 +121,11 @@ def _batch(values: np.ndarray, model: Any) -> Any:
 @contextlib.contextmanager
 def _running(encoder: str, reads: Reads) -> Iterator[tuple[Any, Any]]:
     with _ONE_AT_A_TIME:
-        yield _load(encoder, reads, str(_revision_of_folder(encoder, quick=True)))
+        yield _load(encoder, reads, _stamps(encoder))
 
 
 @functools.lru_cache(maxsize=1)
-def _load(encoder: str, reads: Reads, _revision: str) -> tuple[Any, Any]:
+def _load(encoder: str, reads: Reads, _as_of: Stamps) -> tuple[Any, Any]:
     with _loading(encoder) as transformers:
         import torch
 
@@ -142,7 +179,7 @@ def _positions(config: Any) -> int:
 def _revision(encoder: str) -> Any:
     """Changes whenever the weights do."""
     if Path(encoder).is_dir():
-        return _revision_of_folder(encoder, quick=False)
+        return _digests(_stamps(encoder))
     with _ONE_AT_A_TIME:
         return _folder_of(encoder).name
 
@@ -152,9 +189,15 @@ def _folder_of(encoder: str) -> Path:
         return Path(transformers.utils.cached_file(encoder, "config.json")).parent
 
 
-def _revision_of_folder(encoder: str, *, quick: bool) -> list[Any]:
-    files = sorted(path for path in Path(encoder).glob("*") if path.is_file())
-    return [path.stat().st_mtime_ns if quick else file_digest(path) for path in files]
+def _stamps(encoder: str) -> Stamps:
+    """Of a folder's files: enough to tell, within one process, that none has changed."""
+    files = ((path, path.stat()) for path in sorted(Path(encoder).glob("*")) if path.is_file())
+    return tuple((path.absolute(), stat.st_ctime_ns, stat.st_size) for path, stat in files)
+
+
+@functools.lru_cache(maxsize=8)
+def _digests(stamps: Stamps) -> list[str]:
+    return [file_digest(path) for path, *_ in stamps]
 
 
 @contextlib.contextmanager

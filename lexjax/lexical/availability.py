@@ -12,42 +12,43 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from lexjax.errors import InputError
-from lexjax.lexical.documents import NO_TERM, Documents, Tokens, encode_documents
+from lexjax.lexical.documents import NO_TERM, Documents, Tokens, count_users, encode_documents
 from lexjax.lexical.spearman import centred_ranks, correlation_p, rank_correlation
 from lexjax.numerics import divide, enable_x64, matmul
 
 
 class Lexicons(NamedTuple):
-    """What a run learns from the training subjects' words. The positive class comes first."""
+    """What a run learns from the training words. The last class, or the positive, comes first."""
 
-    terms: Array  # (2, k), best first
-    scores: Array  # (2, k)
-    columns: Array  # (k,): the best terms of the two together
+    terms: Array  # (classes, k), best first
+    scores: Array  # (classes, k)
+    columns: Array  # (k,): the best terms of them all together
 
 
 def fit_lexicons(
-    documents: Documents, labels: Array, where: Array, *, min_subjects: int = 1
+    documents: Documents, labels: Array, where: Array, *, min_subjects: int = 1, classes: int = 2
 ) -> Lexicons:
-    """The lexicons of the documents that `where` picks. Both arguments are (n,) booleans.
+    """The lexicons of the documents that `where` (n,) picks or weighs. The keywords are static.
 
     Args:
-        min_subjects: a term that fewer of those documents have is left out. It is static.
+        labels: (n,) booleans, or integers below `classes`.
+        min_subjects: a term that fewer of those people use is left out.
     """
     k = documents.own_terms.shape[1]
-    members = jnp.stack([where & labels, where & ~labels]).astype(float)
+    members = (where * (labels == jnp.arange(classes)[::-1, None])).astype(float)
     sums, counts = matmul(members, documents.sums), matmul(members, documents.counts)
     dst = divide(sums, counts.max(axis=1, keepdims=True))
     if min_subjects > 1:
-        counts *= matmul(where.astype(float), jnp.sign(documents.counts)) >= min_subjects
+        counts *= count_users(documents.counts, documents.firsts, where) >= min_subjects
     terms, scores = _best(jnp.where(counts > 0, dst, -1), k)
     held = _by_term(terms, scores, dst.shape[1], fill=-1)
     return Lexicons(terms, jnp.maximum(scores, 0), _best(held.max(axis=0), k)[0])
 
 
 def availability_features(lexicons: Lexicons, documents: Documents) -> Array:
-    """(n, k): CombMNZ of each column's term over the two class lexicons and the subject's own.
+    """(n, k): CombMNZ of each column's term over the class lexicons and the subject's own.
 
-    That is the sum of the term's three scores, times the number of lexicons that hold it.
+    That is the sum of the term's scores, times the number of lexicons that hold it.
     """
     width, columns = len(documents.own_scores), lexicons.columns
     scores = _by_term(lexicons.terms, lexicons.scores, width)[:, columns].sum(axis=0)
@@ -56,13 +57,13 @@ def availability_features(lexicons: Lexicons, documents: Documents) -> Array:
 
 
 def correlation_features(lexicons: Lexicons, documents: Documents) -> Array:
-    """(n, 4): Spearman's rho and p against the positive lexicon, then against the negative."""
+    """(n, 2 classes): Spearman's rho and p against each lexicon in turn."""
     present = lexicons.terms != NO_TERM
     ranks = jnp.where(present, jax.vmap(centred_ranks)(lexicons.scores, present), jnp.inf)
     by_term = _by_term(lexicons.terms, ranks, len(documents.own_scores), jnp.inf)
     rho = jax.vmap(rank_correlation, (0, None))(by_term, documents.own_terms)
     p = correlation_p(rho, present.sum(axis=1, keepdims=True, dtype=rho.dtype))
-    return jnp.stack([rho[0], p[0], rho[1], p[1]], axis=1)
+    return jnp.stack([rho, p], axis=1).reshape(2 * len(rho), -1).T
 
 
 def _best(scores: Array, k: int) -> tuple[Array, Array]:
@@ -72,14 +73,14 @@ def _best(scores: Array, k: int) -> tuple[Array, Array]:
 
 
 def _by_term(terms: Array, values: Array, width: int, fill: float = 0) -> Array:
-    """Spread (2, k) values over the vocabulary, as (2, width)."""
-    empty = jnp.full((2, width), fill, values.dtype)
+    """Spread (classes, k) values over the vocabulary, as (classes, width)."""
+    empty = jnp.full((len(terms), width), fill, values.dtype)
     return jnp.put_along_axis(empty, terms, values, axis=1, inplace=False)
 
 
 @functools.partial(jax.jit, static_argnames="correlations")
 def features_of(lexicons: Lexicons, documents: Documents, *, correlations: bool = True) -> Array:
-    """(n, k) for `la-a`, or (n, k + 4) for `la-ac`."""
+    """(n, k) for `la-a`, and two more columns a class for `la-ac`."""
     availability = availability_features(lexicons, documents)
     if not correlations:
         return availability
@@ -107,8 +108,16 @@ def lexical_features(
     This is one run, in float64 on the CPU. For many runs, map `fit_lexicons`,
     `availability_features` and `correlation_features` over the arrays of `encode_documents`.
 
+    Args:
+        train_documents, documents: each a list of tokens.
+        train_labels: 0 or 1 for each of the first.
+        k, w, m: as for `available_lexicon`.
+
     Returns:
         (n, k + 4): k CombMNZ columns, then rho and p against the positive and negative lexicons.
+
+    >>> lexical_features([["sad", "day"], ["glad", "day"]], [1, 0], [["sad"]], k=3).shape
+    (1, 7)
     """
     labels, known = np.asarray(train_labels), len(train_documents)
     if labels.shape != (known,) or set(labels.tolist()) != {0, 1}:

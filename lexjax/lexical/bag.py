@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from lexjax.lexical.documents import NO_TERM
+from lexjax.lexical.documents import NO_TERM, count_users
 from lexjax.numerics import divide, matmul
 
 
@@ -15,12 +15,18 @@ class Bag(NamedTuple):
     idf: Array  # (size,)
 
 
-def fit_bag(counts: Array, where: Array, size: int, *, min_subjects: int = 1) -> Bag:
-    """Choose terms from the rows of `counts` (n, v) that `where` picks, if enough have them."""
+def fit_bag(
+    counts: Array, where: Array, size: int, *, min_subjects: int = 1, firsts: Array | None = None
+) -> Bag:
+    """Choose terms from the rows of `counts` (n, v) that `where` picks or weighs.
+
+    Args:
+        min_subjects, firsts: so many people must use a term, as `count_users` counts them.
+    """
     members = where.astype(counts.dtype)
-    users = matmul(members, jnp.sign(counts))
-    totals, terms = jax.lax.top_k(matmul(members, counts) * (users >= min_subjects), size)
-    idf = 1 + jnp.log((1 + members.sum()) / (1 + users[terms]))
+    shared = count_users(counts, firsts, where) >= min_subjects
+    totals, terms = jax.lax.top_k(matmul(members, counts) * shared, size)
+    idf = 1 + jnp.log((1 + members.sum()) / (1 + matmul(members, jnp.sign(counts))[terms]))
     return Bag(jnp.where(totals > 0, terms, NO_TERM), jnp.where(totals > 0, idf, 0))
 
 

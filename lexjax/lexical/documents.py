@@ -7,10 +7,12 @@ float32 cannot tell two scores apart.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from lexjax.errors import InputError
+from lexjax.numerics import matmul
 
 Tokens = Sequence[str]
 Positions = TypeVar("Positions", np.ndarray, Array)
@@ -28,6 +30,7 @@ class Documents(NamedTuple):
     own_terms: Array  # (n, k): each document's own lexicon, best first
     own_scores: Array  # (v, n): Dst in that lexicon, or 0
     own_holds: Array  # (v, n): whether the term is in it; a score can underflow to 0
+    firsts: Array | None = None  # from `first_uses`, if anyone has several documents
 
 
 def position_weights(positions: Positions, *, k: int, w: float, m: float) -> Positions:
@@ -44,6 +47,11 @@ def available_lexicon(
 
     p counts from 0, and I is the count of the most frequent token. Ties go in code-point order.
 
+    Args:
+        documents: each a list of tokens.
+        k: the size of the lexicon, and the position at which a token's weight has fallen to w.
+        w, m: that weight, and the shape of the fall.
+
     >>> available_lexicon([["tea", "milk"], ["tea"]], k=2, w=0.1)
     {'tea': 1.0, 'milk': 0.05}
     """
@@ -59,18 +67,38 @@ def encode_documents(
     w: float = 1e-4,
     m: float = 0.8,
     known: Iterable[str] = (),
+    persons: np.ndarray | None = None,
 ) -> tuple[list[str], Documents]:
     """The vocabulary, and the arrays from which every run builds its lexicons and features.
 
     Args:
         known: terms to number even if no document has them, such as those of a fitted lexicon.
+        persons: whose each document is, if anyone has several.
     """
     vocabulary, sums, counts = _tally(documents, k, w, m, known)
     own_terms, scores = _best_terms(sums, counts, k)
     holds = np.zeros(sums.shape, bool)
     np.put_along_axis(holds, own_terms, own_terms != NO_TERM, axis=1)
     arrays = sums, counts, own_terms, (scores * holds).T, holds.T
-    return vocabulary, Documents._make(map(np.ascontiguousarray, arrays))
+    firsts = first_uses(counts, persons)
+    return vocabulary, Documents._make([*map(np.ascontiguousarray, arrays), firsts])
+
+
+def first_uses(counts: np.ndarray, persons: np.ndarray | None) -> np.ndarray | None:
+    """(n, v) booleans: where each person first has each term. Their sum counts its users."""
+    if persons is None:
+        return None
+    firsts, used = counts > 0, np.zeros(counts.shape, bool)
+    for own, person in zip(firsts, persons, strict=True):
+        own &= ~used[person]
+        used[person] |= own
+    return firsts
+
+
+def count_users(counts: Array, firsts: Array | None, where: Array) -> Array:
+    """(v,): how many people use each term, of those whose documents `where` picks, all or none."""
+    uses = jnp.sign(counts) if firsts is None else firsts.astype(counts.dtype)
+    return matmul((where > 0).astype(counts.dtype), uses)
 
 
 def count_terms(

@@ -102,7 +102,7 @@ def standardise_windows(windows: Array) -> Array:
 
 
 class RawCNN(nn.Module):
-    """Windows (batch, samples, 1), in 16-bit steps, to logits (batch,).
+    """Windows (batch, samples, 1), in 16-bit steps, to logits (batch,), or (batch, outputs).
 
     Attributes:
         leak: the slope below 0 of the 10 hidden units. The published 0 lets them all die.
@@ -112,6 +112,7 @@ class RawCNN(nn.Module):
     layers: tuple[Layer, ...] = ARCHITECTURES["subseg"]
     leak: float = 0.1
     dtype: Any = jnp.float32
+    outputs: int = 1
 
     @nn.compact
     def __call__(self, windows: Array) -> Array:
@@ -121,7 +122,8 @@ class RawCNN(nn.Module):
             x = ConvPool(layer, self.dtype)(x)
         glorot = nn.initializers.glorot_uniform()
         x = jax.nn.leaky_relu(nn.Dense(10, kernel_init=glorot)(x.reshape(len(x), -1)), self.leak)
-        return nn.Dense(1, kernel_init=glorot)(x)[:, 0]
+        x = nn.Dense(self.outputs, kernel_init=glorot)(x)
+        return x[:, 0] if self.outputs == 1 else x
 
 
 def positions_in(layers: tuple[Layer, ...], samples: int) -> int:

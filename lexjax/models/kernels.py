@@ -1,4 +1,4 @@
-"""The decision function of a support vector machine with a Gaussian kernel."""
+"""The decision function of a support vector machine or a ridge with a Gaussian kernel."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class RadialBasis(NamedTuple):
     """`Σ dual · exp(-gamma |x - support|²) + intercept`. Unused rows have a dual of 0."""
 
     support: Array  # (n, d)
-    dual: Array  # (n,)
+    dual: Array  # (n, outputs)
     intercept: Array
     gamma: Array
 
@@ -20,3 +20,7 @@ class RadialBasis(NamedTuple):
         squares = jnp.sum(x**2, axis=-1, keepdims=True) + jnp.sum(self.support**2, axis=-1)
         distances = jnp.maximum(squares - 2 * matmul(x, self.support.T), 0)
         return matmul(jnp.exp(-self.gamma * distances), self.dual) + self.intercept
+
+    def only(self, output: Array) -> "RadialBasis":
+        dual, intercept = (x[..., output, None] for x in (self.dual, self.intercept))
+        return self._replace(dual=dual, intercept=intercept)

@@ -12,11 +12,14 @@ _MOST_NEWTON_STEPS = 60
 
 
 class Linear(NamedTuple):
-    coefficients: Array
+    coefficients: Array  # (d,), or (d, outputs)
     intercept: Array
 
     def __call__(self, x: Array) -> Array:
         return matmul(x, self.coefficients) + self.intercept
+
+    def only(self, output: Array) -> "Linear":
+        return Linear(self.coefficients[..., output, None], self.intercept[..., output, None])
 
 
 class TwoLayers(NamedTuple):

@@ -88,11 +88,13 @@ class SegmentLSTM(nn.Module):
     Attributes:
         attention: apply `local_attention` first, which makes this the MLA model.
         dtype: the type of the LSTM's arithmetic. Parameters are always float32.
+        outputs: with more than one, the logits are (batch, outputs).
     """
 
     units: int = 32
     attention: bool = False
     dtype: Any = jnp.float32
+    outputs: int = 1
 
     @nn.compact
     def __call__(self, segments: Array) -> Array:
@@ -106,5 +108,5 @@ class SegmentLSTM(nn.Module):
         kernel = self.param("kernel", uniform, (segments.shape[-1] + self.units, gates))
         bias = self.param("bias", uniform, (gates,))
         arrays = segments.swapaxes(0, 1), kernel, bias
-        outputs = nn.Dense(2)(last_state(*(a.astype(self.dtype) for a in arrays)))
-        return outputs[:, 1] - outputs[:, 0]
+        x = nn.Dense(max(self.outputs, 2))(last_state(*(a.astype(self.dtype) for a in arrays)))
+        return x[:, 1] - x[:, 0] if self.outputs == 1 else x

@@ -13,7 +13,7 @@ class DecisionTree(NamedTuple):
     feature: Array  # (nodes,)
     threshold: Array  # a value up to this takes the first branch
     branches: Array  # (nodes, 2)
-    logit: Array
+    logit: Array  # (nodes, outputs); for a number, the estimate
 
     def __call__(self, x: Array) -> Array:
         def descend(nodes: Array) -> Array:

@@ -1,30 +1,46 @@
 """Results, comparisons and a census as plain text."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 from lexjax.evaluation.baselines import baseline_of
-from lexjax.evaluation.pipeline import Assessment
+from lexjax.evaluation.result import Result
+from lexjax.report import tables
 from lexjax.report.findings import findings
-from lexjax.report.tables import census_rows, contrast_rows, everyone
-from lexjax.report.wording import HEADINGS, figure, p_value, setting, value, what_was_run
+from lexjax.report.wording import (
+    HEADINGS,
+    compared,
+    figure,
+    noun,
+    p_value,
+    setting,
+    size,
+    span,
+    value,
+    what_was_run,
+)
+from lexjax.schema import Census, Comparison, Estimate, Summary
+from lexjax.targets import Number
 
 _SHORT = HEADINGS | {"precision": "prec.", "specificity": "spec.", "accuracy": "acc."}
 _WIDTH = 100
+_MOST_GROUPS = 20
 
 
-def result_text(result: Assessment) -> str:
+def result_text(result: Result) -> str:
     """What was run, the metrics with their intervals beneath, the strata, and the findings."""
     heading = [*what_was_run(result.record), *_mitigations(result)]
-    legend = "n is the subjects scored. Beneath each value is its 95% interval."
-    blocks = ["\n".join(heading), f"{aligned(_metrics(result))}\n{legend}", *_strata(result)]
+    legend = (
+        f"n is the {noun(result.record['data'])} scored. Beneath each value is its 95% interval."
+    )
+    blocks = ["\n".join(heading), f"{aligned(_metrics(result))}\n{legend}"]
+    blocks += [aligned(tables.class_rows(result))] if result.target.width > 1 else []
     sentences = (_bullet(each.text, "!" if each.caution else "-") for each in findings(result))
-    return "\n\n".join([*blocks, "\n".join(sentences)])
+    return "\n\n".join([*blocks, *_strata(result), "\n".join(sentences)])
 
 
-def comparison_text(comparisons: Sequence[Mapping[str, Any]]) -> str:
-    shown = "macro_f1", "balanced_accuracy", "roc_auc"
+def comparison_text(comparisons: Sequence[Comparison]) -> str:
+    shown = compared(comparisons[0])
     rows = [["first - second", "n", *(HEADINGS[metric] for metric in shown), "clear lead"]]
     for pair in comparisons:
         name, gaps = f"{pair['first']} - {pair['second']}", (figure(pair[m], "+.3f") for m in shown)
@@ -32,10 +48,10 @@ def comparison_text(comparisons: Sequence[Mapping[str, Any]]) -> str:
     return f"{aligned(rows)}\nDifferences over the n subjects that both scored, with 95% intervals."
 
 
-def census_text(census: Mapping[str, Any]) -> str:
-    blocks = [aligned(census_rows(census))]
+def census_text(census: Census) -> str:
+    blocks = [aligned(tables.census_rows(census))]
     if census["tests"]:
-        blocks.append(aligned(contrast_rows(census)))
+        blocks.append(aligned(tables.contrast_rows(census)))
     return "\n\n".join([*blocks, *(_bullet(flag, "!") for flag in census["flags"])])
 
 
@@ -45,36 +61,51 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(map(str.rstrip, lines))
 
 
-def _metrics(result: Assessment) -> list[list[str]]:
-    tested = bool(result.record["settings"]["permutations"])
-    rows = [["system", "n", *_SHORT.values(), *["p"] * tested]]
-    for name, baseline, summary in everyone(result):
+def _metrics(result: Result) -> list[list[str]]:
+    tested, metrics = tables.was_permuted(result), result.target.metrics
+    ends: Callable[[Estimate], str] = (
+        span if isinstance(result.target, Number) else _ends_of_a_share
+    )
+    rows = [["system", "n", *(_SHORT[metric] for metric in metrics), *["p"] * tested]]
+    for name, baseline, summary in tables.everyone(result):
         if baseline and name == next(iter(result.baselines)):
             rows.append(["baselines:", *[""] * (len(rows[0]) - 1)])
-        marked = f"  {name}" if baseline else f"{name} !" if summary["failed_fits"] else name
+        marked = f"  {name}" if baseline else f"{name} !" if summary.get("failed_fits") else name
         p = [p_value(summary["permutation_p"])] if tested else []
-        rows.append([marked, str(summary["scored"]), *(value(summary[m]) for m in _SHORT), *p])
-        rows.append(["", "", *(_interval(summary[m]) for m in _SHORT), *[""] * tested])
+        rows.append([marked, str(summary["scored"]), *(value(summary[m]) for m in metrics), *p])
+        rows.append(["", "", *(ends(summary[m]) for m in metrics), *[""] * tested])
     return rows
 
 
-def _strata(result: Assessment) -> Iterator[str]:
-    for covariate, strata in next(iter(result.systems.values()))["subgroups"].items():
-        shown = dict(result.systems)
-        if baseline := result.baselines.get(baseline_of(covariate)):
-            shown[f"{covariate} alone"] = baseline
-        rows = [[f"macro-F1 by {covariate}", *(word[:20] for word in strata), "AUC within them"]]
-        rows.append(
-            ["positive / all", *(f"{g['positives']}/{g['subjects']}" for g in strata.values()), ""]
-        )
-        for name, summary in shown.items():
-            scores = (value(g["macro_f1"], ".2f") for g in summary["subgroups"][covariate].values())
-            rows.append([name, *scores, figure(summary["auc_within"][covariate])])
-        if strata:
+def _strata(result: Result) -> Iterator[str]:
+    metric, first = result.target.decisive[0], next(iter(result.systems.values()))
+    for column, strata in first["subgroups"].items():
+        if column == result.record["settings"]["group"]:
+            head, *body = tables.group_rows(result, column)
+            rest = len(strata) - len(body := body[:_MOST_GROUPS])
+            note = [f"{rest} of the results by {column} are only in results.json."] * bool(rest)
+            yield "\n".join([*[aligned([head, *body])] * bool(body), *note])
+        elif strata:
+            shown: dict[str, Summary] = dict(result.systems)
+            if baseline := result.baselines.get(baseline_of(column)):
+                shown[f"{column} alone"] = baseline
+            within = ["AUC within them"] * (column in first["auc_within"])
+            rows = [[f"{HEADINGS[metric]} by {column}", *(word[:20] for word in strata), *within]]
+            counted = "positive / all" if "positives" in result.record["data"] else "n"
+            rows.append(
+                [counted, *(size(group, "/") for group in strata.values()), *[""] * len(within)]
+            )
+            for name, summary in shown.items():
+                scores = (
+                    value(group[metric], ".2f") for group in summary["subgroups"][column].values()
+                )
+                rows.append(
+                    [name, *scores, *(figure(summary["auc_within"][column]) for _ in within)]
+                )
             yield aligned(rows)
 
 
-def _mitigations(result: Assessment) -> Iterator[str]:
+def _mitigations(result: Result) -> Iterator[str]:
     if confounder := result.record["settings"]["confounder"]:
         users: dict[str, list[str]] = {}
         for name, system in result.systems.items():
@@ -90,7 +121,9 @@ def _bullet(text: str, mark: str) -> str:
     )
 
 
-def _interval(estimate: dict[str, Any]) -> str:
-    if estimate["value"] is None:
+def _ends_of_a_share(estimate: Estimate) -> str:
+    if estimate["low"] is None:
         return ""
-    return "-".join(f"{estimate[end]:.2f}".removeprefix("0")[:3] for end in ("low", "high"))
+    return "-".join(
+        f"{end:.2f}".removeprefix("0")[:3] for end in (estimate["low"], estimate["high"])
+    )

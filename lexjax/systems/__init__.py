@@ -1,4 +1,4 @@
-"""The named systems. Each prepares a cohort, fits a run and scores subjects."""
+"""Systems: each prepares a cohort, fits a run and scores samples. The named ones are `KINDS`."""
 
 from lexjax.systems.base import Prepared, System
 from lexjax.systems.catalogue import KINDS, PRESETS

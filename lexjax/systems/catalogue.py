@@ -1,29 +1,39 @@
 """The systems by name, and the presets that hold the papers' settings."""
 
+import dataclasses
 from typing import Any
 
-from lexjax.systems import functionals, lexical, own, recurrent, waveform, words
+from lexjax.features.descriptors import Egemaps, Frames
+from lexjax.features.given import Given
+from lexjax.features.pretrained import SpeechStates, TextStates
+from lexjax.features.signals import Signal
+from lexjax.features.words import Categories, Tokens
+from lexjax.settings import is_plain
+from lexjax.systems.architectures import Convolutional, Recurrent
 from lexjax.systems.base import System
+from lexjax.systems.encoders import Availability, BagOfWords, MeanFrame
+from lexjax.systems.network import NetworkSystem
+from lexjax.systems.vector import VectorSystem
 from lexjax.systems.vote import Vote
 
-_CLASSES: list[type[System] | type[Vote]] = [
-    lexical.Availability,
-    lexical.AvailabilityAndCorrelation,
-    words.BagOfWords,
-    words.Categories,
-    words.Bert,
-    waveform.ZeroFrequency,
-    waveform.Residual,
-    waveform.RawWaveform,
-    functionals.MeanFrameSVM,
-    recurrent.LSTM,
-    recurrent.MLA,
-    functionals.Egemaps,
-    functionals.Wav2Vec2,
-    own.OwnVectors,
-    Vote,
-]
-KINDS = {system.kind: system for system in _CLASSES}
+_ROWS: dict[str, System] = {
+    "la-a": VectorSystem(feature=Tokens(), encoder=Availability()),
+    "la-ac": VectorSystem(feature=Tokens(), encoder=Availability(correlations=True)),
+    "bow": VectorSystem(feature=Tokens(), encoder=BagOfWords()),
+    "liwc": VectorSystem(feature=Categories()),
+    "bert": VectorSystem(feature=TextStates()),
+    "cnn-zff": NetworkSystem(feature=Signal(source="zff"), architecture=Convolutional()),
+    "cnn-lpr": NetworkSystem(feature=Signal(source="lpr"), architecture=Convolutional()),
+    "cnn-raw": NetworkSystem(feature=Signal(source="raw"), architecture=Convolutional()),
+    "svm": VectorSystem(feature=Frames(), encoder=MeanFrame(), classifier="linear-svc", C=0.1),
+    "lstm": NetworkSystem(feature=Frames(), architecture=Recurrent()),
+    "mla": NetworkSystem(feature=Frames(), architecture=Recurrent(attention=True)),
+    "egemaps": VectorSystem(feature=Egemaps(), classifier="rbf-svc"),
+    "wav2vec2": VectorSystem(feature=SpeechStates(), classifier="rbf-svc"),
+    "features": VectorSystem(feature=Given()),
+    "vote": Vote(),
+}
+KINDS = {kind: dataclasses.replace(system, kind=kind) for kind, system in _ROWS.items()}
 
 DEFAULT_SYSTEMS = "la-a", "la-ac", "cnn-zff", "cnn-lpr", "svm", "lstm", "mla"
 
@@ -37,6 +47,14 @@ _ANDROIDS: dict[str, dict[str, Any]] = {
     "lstm": {"pooling": "vote"},
     "mla": {"pooling": "vote"},
 }
+
+
+def is_own(system: System) -> bool:
+    """Whether it holds a user's code or objects, which its kind and settings cannot rebuild."""
+    row, values = KINDS.get(system.kind), system.values()
+    if not row or row.values().keys() != values.keys() or not all(map(is_plain, values.values())):
+        return True
+    return row.changed(**values) != system
 
 
 def _with_vote(systems: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

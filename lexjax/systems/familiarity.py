@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from lexjax.cohort import Cohort
-from lexjax.cohort.samples import Subject
+from lexjax.cohort.samples import Sample
 
 Ranges = dict[str, list[float]]
 
@@ -20,27 +20,27 @@ _MEASURES = {
 
 def usual_ranges(cohort: Cohort, modalities: set[str]) -> Ranges:
     """The 5th and 95th percentile of each measure, so that one odd recording excuses nothing."""
-    measured = [_measure(subject) for subject in cohort.subjects]
+    measured = [_measure(sample) for sample in cohort.samples]
     used = [m for m in _MEASURES if ("text" if m == "transcript" else "audio") in modalities]
     values = {name: [each[name] for each in measured if name in each] for name in used}
     return {name: np.percentile(v, [5, 95]).round(1).tolist() for name, v in values.items() if v}
 
 
 def unfamiliar(cohort: Cohort, ranges: Mapping[str, list[float]]) -> Iterator[str]:
-    for subject in cohort.subjects:
-        for name, value in _measure(subject).items():
+    for sample in cohort.samples:
+        for name, value in _measure(sample).items():
             unit, widen = _MEASURES[name]
             low, high = widen(*ranges[name]) if name in ranges else (value, value)
             if not low <= value <= high:
                 yield (
-                    f"{subject.place}: its {name} ({value:.0f} {unit}) is unlike the training "
+                    f"{sample.place}: its {name} ({value:.0f} {unit}) is unlike the training "
                     f"data's ({ranges[name][0]:g} to {ranges[name][1]:g}); distrust its scores"
                 )
 
 
-def _measure(subject: Subject) -> dict[str, float]:
-    measures: dict[str, float] = {"transcript": len(subject.tokens)} if subject.tokens else {}
-    if subject.recordings:
-        level = max(recording.level for recording in subject.recordings)
-        measures |= {"bandwidth": subject.bandwidth, "level": level, "audio": subject.seconds}
+def _measure(sample: Sample) -> dict[str, float]:
+    measures: dict[str, float] = {"transcript": len(sample.tokens)} if sample.tokens else {}
+    if sample.recordings:
+        level = max(recording.level for recording in sample.recordings)
+        measures |= {"bandwidth": sample.bandwidth, "level": level, "audio": sample.seconds}
     return measures

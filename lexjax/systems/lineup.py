@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lexjax.cohort import Cohort
+from lexjax.cohort.conditions import Condition
 from lexjax.errors import InputError, raise_problems
 from lexjax.systems.base import System
-from lexjax.systems.catalogue import DEFAULT_SYSTEMS, KINDS, PRESETS
+from lexjax.systems.catalogue import DEFAULT_SYSTEMS, KINDS, PRESETS, is_own
 from lexjax.systems.vote import Vote
 
-Entry = Mapping[str, Any] | System | Vote
+Entry = Mapping[str, Any] | System
 Systems = str | Sequence[str] | Mapping[str, Entry]
 
 _FEWEST_FOR_A_VOTE = 3  # with two, the rule is a logical AND
@@ -22,16 +23,19 @@ _MOST_CANDIDATES = 1000
 class Lineup(NamedTuple):
     """Each name has one candidate or, if a setting was a list, several to choose among."""
 
-    systems: dict[str, list[System]]
-    votes: dict[str, list[Vote]]
+    systems: dict[str, list[System]]  # those that read others' scores come last
     notices: list[str]
 
     @property
+    def fitted(self) -> dict[str, list[System]]:
+        """Those that read the cohort."""
+        return {name: each for name, each in self.systems.items() if not each[0].joins}
+
+    @property
     def nested(self) -> set[str]:
-        """The systems that need inner folds, for their own choice or for a vote's."""
-        polled = (vote for votes in self.votes.values() if len(votes) > 1 for vote in votes)
-        choosing = {name for name, candidates in self.systems.items() if len(candidates) > 1}
-        return choosing | {member for vote in polled for member in vote.members or ()}
+        """The systems that need inner folds, for their own choice or for that of another."""
+        choosing = {name: each for name, each in self.systems.items() if len(each) > 1}
+        return {*choosing, *(name for each in choosing.values() for x in each for name in x.joins)}
 
 
 def make_lineup(
@@ -49,21 +53,20 @@ def make_lineup(
         confounded: whether a confounder is named.
     """
     built, notices = _build_all(_entries(cohort, systems, preset), shared, pinned=bool(preset))
-    fitted = {name: each for name, each in built.items() if isinstance(each[0], System)}
     votes = {name: each for name, each in built.items() if isinstance(each[0], Vote)}
-    built_in = tuple(name for name, each in fitted.items() if not any(s.own for s in each))
-    if len(built_in) >= _FEWEST_FOR_A_VOTE and not (votes or preset or "vote" in fitted):
-        votes["vote"] = [Vote()]
-    for name, candidates in votes.items():
-        votes[name] = [Vote(members=built_in) if v.members is None else v for v in candidates]
-    raise_problems(_faults(fitted, votes, confounded))
-
+    fitted = {name: each for name, each in built.items() if name not in votes}
     if unmasked := [n for n, each in fitted.items() if any(map(_cannot_be_masked, each))]:
         notices.append(
             f"masks need acoustic features, so these run unmasked: {', '.join(unmasked)}"
         )
+    built_in = tuple(name for name, each in fitted.items() if not any(map(is_own, each)))
+    if len(built_in) >= _FEWEST_FOR_A_VOTE and not (votes or preset or "vote" in fitted):
+        votes["vote"] = [Vote()]
+    for name, each in votes.items():
+        votes[name] = [v.changed(members=built_in) if v == Vote() else v for v in each]
+    raise_problems(_faults(fitted | votes, cohort, confounded))
     settled = {name: [_settle(s, confounded) for s in each] for name, each in fitted.items()}
-    return Lineup(settled, votes, list(dict.fromkeys(notices)))
+    return Lineup(settled | votes, list(dict.fromkeys(notices)))
 
 
 def _entries(cohort: Cohort, systems: Systems | None, preset: str | None) -> Mapping[str, Entry]:
@@ -85,20 +88,21 @@ def _entries(cohort: Cohort, systems: Systems | None, preset: str | None) -> Map
 def default_systems(*cohorts: Cohort) -> list[str]:
     """The usual systems that every one of the cohorts has data for."""
 
-    def can_run(system: Any, cohort: Cohort) -> bool:
-        extractor, exported = system.extractor(), cohort.feature_names
-        prepared = not extractor or not cohort.subjects[0].export or extractor.name in exported
-        return prepared and bool(system.has_input(cohort).any())
+    def can_run(system: System, cohort: Cohort) -> bool:
+        feature = system.extractor()
+        lacking = feature and cohort.samples[0].export and not feature.in_export(cohort)
+        return not lacking and bool(system.has_input(cohort).any())
 
-    if names := [n for n in DEFAULT_SYSTEMS if all(can_run(KINDS[n](), c) for c in cohorts)]:
+    if names := [n for n in DEFAULT_SYSTEMS if all(can_run(KINDS[n], c) for c in cohorts)]:
         return names
     raise InputError("no subject has usable data for a default system; name the systems")
 
 
 def _build_all(
     entries: Mapping[str, Entry], shared: Mapping[str, Any], *, pinned: bool
-) -> tuple[dict[str, list[Any]], list[str]]:
-    known = sorted({name for kind in KINDS.values() for name in kind.names()})
+) -> tuple[dict[str, list[System]], list[str]]:
+    given = (entry for entry in entries.values() if isinstance(entry, System))
+    known = sorted({name for system in (*KINDS.values(), *given) for name in system.values()})
     problems = [
         f"there is no setting {name!r}; the settings are {', '.join(known)}"
         for name in shared
@@ -116,38 +120,39 @@ def _build_all(
     return built, notices + [
         f"none of these systems has the setting {key}"
         for key in shared
-        if not any(key in candidates[0].names() for candidates in built.values())
+        if not any(key in candidates[0].values() for candidates in built.values())
     ]
 
 
-def build_candidates(name: str, entry: Entry, shared: Mapping[str, Any]) -> list[Any]:
+def build_candidates(name: str, entry: Entry, shared: Mapping[str, Any]) -> list[System]:
     """A system for each combination of the settings that are lists."""
-    if isinstance(entry, System | Vote):
-        kind, settings = type(entry), {key: getattr(entry, key) for key in entry.names()}
+    if isinstance(entry, System):
+        system, settings = entry, {}
     elif isinstance(entry, Mapping):
         settings = dict(entry)
         implied = (
             "vote" if "members" in settings else "features" if "features" in settings else name
         )
-        if (chosen := str(settings.pop("kind", implied))) not in KINDS:
-            raise InputError(f"there is no system {chosen!r}; the systems are {', '.join(KINDS)}")
-        kind = KINDS[chosen]
+        if (kind := str(settings.pop("kind", implied))) not in KINDS:
+            raise InputError(f"there is no system {kind!r}; the systems are {', '.join(KINDS)}")
+        system = KINDS[kind]
     else:
         raise InputError(f"its settings must be a table of names and values, not {entry!r}")
-    settings |= {key: value for key, value in shared.items() if key in kind.names()}
-    options = list(itertools.starmap(_options, settings.items()))
+    settings |= {key: value for key, value in shared.items() if key in system.values()}
+    options = [_options(system, key, value) for key, value in settings.items()]
     if (count := math.prod(map(len, options))) > _MOST_CANDIDATES:
         raise InputError(f"{count:,} combinations are past the limit of {_MOST_CANDIDATES:,}")
-    combinations = itertools.product(*options)
-    return [kind.from_mapping(dict(zip(settings, each, strict=True))) for each in combinations]
+    combinations = (zip(settings, each, strict=True) for each in itertools.product(*options))
+    return [system.changed(**dict(each)) for each in combinations]
 
 
-def _options(name: str, value: Any) -> Sequence[Any]:
-    if not isinstance(value, list | tuple) or name in ("features", "frames"):
+def _options(system: System, name: str, value: Any) -> Sequence[Any]:
+    """A sequence is several options, unless the setting can be that sequence."""
+    if type(value) not in (list, tuple) or system.accepts(name, value):
         return [value]
     if not value:
         raise InputError(f"{name} is an empty list")
-    return [value] if name == "members" and isinstance(value[0], str) else value
+    return value
 
 
 def _cannot_be_masked(system: System) -> bool:
@@ -162,16 +167,15 @@ def _settle(system: System, confounded: bool) -> System:
     return system
 
 
-def _faults(
-    systems: Mapping[str, list[System]], votes: Mapping[str, list[Vote]], confounded: bool
-) -> Iterator[str]:
-    for system in itertools.chain(*systems.values()):
-        if system.mitigation in ("balance", "wasserstein") and not confounded:
-            yield f"the mitigation {system.mitigation} needs a confounder: name its column"
-    for name, candidates in votes.items():
-        for members in (vote.members or () for vote in candidates):
-            if len(set(members)) < max(len(members), 2):
-                yield f"{name}: a vote needs two or more members, each named once"
-            for member in members:
-                if member not in systems:
+def _faults(systems: Mapping[str, list[System]], cohort: Cohort, confounded: bool) -> Iterator[str]:
+    for name, candidates in systems.items():
+        for system in candidates:
+            yield from (f"{name}: {fault}" for fault in system.faults(cohort.target))
+            if system.mitigation in ("balance", "wasserstein") and not confounded:
+                yield f"the mitigation {system.mitigation} needs a confounder: name its column"
+            for member in system.joins:
+                if member not in systems or isinstance(systems[member][0], Vote):
                     yield f"{name}: its member {member!r} is not among the fitted systems"
+            if system.rows:
+                rule = Condition.parse(system.rows)
+                rule.check_spelling(cell for own in cohort.column(rule.column) for cell in own)

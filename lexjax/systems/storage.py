@@ -14,15 +14,17 @@ from lexjax.cohort.rules import FORMAT_1
 from lexjax.errors import InputError
 from lexjax.files import read_together, refuse_foreign, replace_together
 from lexjax.formats import damaged, is_manifest, manifest_bytes, parse_manifest
+from lexjax.schema import migrate_data
 from lexjax.systems.base import System
+from lexjax.systems.catalogue import is_own
 from lexjax.systems.lineup import Entry, build_candidates
-from lexjax.systems.vote import Vote
-from lexjax.training import conditioning, heads, steps, vectors
+from lexjax.systems.vector import VectorFit
+from lexjax.training import conditioning, heads, steps
 
 _MANIFEST, _ARRAYS = "model.json", "model.safetensors"
 # These names, and those of their fields, are part of the format.
 _PARTS: dict[str, Any] = {
-    "vectors": vectors.VectorFit,
+    "vectors": VectorFit,
     "network": steps.NetworkFit,
     "conditioner": conditioning.Conditioner,
     "scaler": models.Scaler,
@@ -37,7 +39,7 @@ _PARTS: dict[str, Any] = {
 }
 _NAMES = {kind: name for name, kind in _PARTS.items()}
 
-Members = dict[str, System | Vote]
+Members = dict[str, System]
 Files = dict[str, dict[str, str]]  # by system and setting, the text of each that is a file
 
 
@@ -48,7 +50,7 @@ def write_model(
     described = {
         name: {
             "settings": system.describe(),
-            "own": isinstance(system, System) and system.own,
+            "own": is_own(system),
             "files": files.get(name, {}),
             "fit": _encode(fits.get(name), str(index), arrays),
         }
@@ -89,6 +91,7 @@ def read_model(
 
 def _migrate_format_1(content: dict[str, Any]) -> None:
     content["record"] |= {"rules": FORMAT_1._asdict(), "weights": {}}
+    migrate_data(content["record"]["data"])
     for entry in content["systems"].values():
         if entry["settings"]["kind"] in ("la-a", "la-ac", "bow"):
             entry["settings"]["min_subjects"] = 1
@@ -98,7 +101,7 @@ def _checksums(content: Any, body: bytes) -> dict[str, str]:
     return {_MANIFEST: digest(content), _ARRAYS: hashlib.sha256(body).hexdigest()}
 
 
-def _rebuild(name: str, entry: dict[str, Any], own: Mapping[str, Entry]) -> System | Vote:
+def _rebuild(name: str, entry: dict[str, Any], own: Mapping[str, Entry]) -> System:
     settings = entry["settings"]
     if not entry["own"]:
         return build_candidates(name, settings, {})[0]

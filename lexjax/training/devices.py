@@ -11,6 +11,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from lexjax.errors import InputError
+from lexjax.training.runs import Run
 
 Tree = TypeVar("Tree")
 
@@ -18,13 +19,17 @@ _EACH, _SHARED = PartitionSpec("runs"), PartitionSpec()
 # On a CPU the limit is not memory: a chunk that stays in the cache is the fastest.
 _CPU_CHUNK_BYTES = 8 << 20
 _CPU_DATA_BYTES = 256 << 20
-_MAPS, _MOST_MAPS = Path("/proc/self/maps"), 40_000  # of the 65,530 that Linux allows a process
+_MAPS, MOST_MAPS = Path("/proc/self/maps"), 40_000  # of the 65,530 that Linux allows a process
 
 
 def use_all_cores() -> None:
     """Make each allotted CPU core a JAX device, so that runs train side by side.
 
     Call it before JAX computes anything. It has no effect on a GPU or TPU.
+
+    >>> import subprocess, sys
+    >>> subprocess.call([sys.executable, "-c", "import lexjax; lexjax.use_all_cores()"])
+    0
     """
     import joblib  # its count respects CPU affinity and a container's quota
 
@@ -117,29 +122,48 @@ def make_room_for_programs() -> None:
 
     Each holds hundreds, JAX keeps them all, and XLA crashes the process when none is left.
     """
-    if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > _MOST_MAPS:
-        _program.clear_cache()
+    if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > MOST_MAPS:
+        _program.clear_cache()  # type: ignore[attr-defined]
 
 
-def mapped(function: Callable[..., Tree], settings: Hashable, data: Any, *rows: Any) -> Tree:
-    """`function(settings, data, *row)` for every row of a chunk, as one compiled program.
+def mapped(function: Callable[..., Tree], *arguments: Any) -> Tree:
+    """`function(*arguments)` for each run of a chunk, as one compiled program.
+
+    Arguments before the chunk are shared by its runs, and static unless they are arrays. The chunk
+    and those after it have a leading axis of runs; without a chunk, all do. On a table that no
+    `sweep` handed out, this is `vmap`, so it can stand inside `jit` and `grad`.
 
     Args:
         function: a pure function of one run, defined once so that it compiles once.
-        settings: decide shapes and branches.
-        data: arrays that all runs share.
-        rows: arrays with a leading axis of runs. The first is the chunk that `sweep` handed out.
     """
-    mesh = jax.tree.leaves(rows[0])[0].sharding.mesh
-    return _program(function, settings, mesh, data, shard(rows, mesh))
+    program, *inputs = compiled(function, *arguments)
+    return program(*inputs)
+
+
+def compiled(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
+    """The program that `mapped` would call, and then its arguments: to lower it, say."""
+    first = next((place for place, each in enumerate(arguments) if isinstance(each, Run)), 0)
+    shared, rows = arguments[:first], arguments[first:]
+    sharding = getattr(jax.tree.leaves(rows[0])[0], "sharding", None)
+    if not isinstance(sharding, NamedSharding):
+        return jax.vmap(functools.partial(function, *shared)), *rows
+    static = tuple(None if _holds_arrays(each) else each for each in shared)
+    data = tuple(each if _holds_arrays(each) else None for each in shared)
+    mesh: Any = sharding.mesh
+    return _program, function, static, mesh, data, shard(rows, mesh)
+
+
+def _holds_arrays(tree: Any) -> bool:
+    return all(isinstance(x, jax.Array | np.ndarray | np.generic) for x in jax.tree.leaves(tree))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _program(
-    function: Callable[..., Tree], settings: Hashable, mesh: Mesh, data: Any, rows: Any
+    function: Callable[..., Tree], static: tuple[Hashable, ...], mesh: Mesh, data: Any, rows: Any
 ) -> Tree:
     def on_one_device(data: Any, rows: Any) -> Tree:
-        one_run = functools.partial(function, settings, data)
+        shared = (x if fixed is None else fixed for x, fixed in zip(data, static, strict=True))
+        one_run = functools.partial(function, *shared)
         if len(jax.tree.leaves(rows)[0]) > 1:
             return jax.vmap(one_run)(*rows)
         # A mapped loop copies its whole state at each step to hold the finished runs still.

@@ -1,4 +1,4 @@
-"""Classifiers of one vector per subject. Each takes a batch of fits and returns arrays."""
+"""The heads of vector systems. Each takes a batch of fits, and returns arrays."""
 
 import functools
 from collections.abc import Callable
@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array
 
 from lexjax.models import DecisionTree, Linear, RadialBasis, TwoLayers, fit_logistic
+from lexjax.targets import Target, TwoClasses
 from lexjax.threads import on_all_cores
 from lexjax.training import scikit
 from lexjax.training.devices import mapped, to_host
 
-ClassifierName = Literal[
+HeadName = Literal[
     "logistic", "linear-svc", "rbf-svc", "lbfgs-logistic", "mlp", "tree", "perceptron"
 ]
 
@@ -25,36 +26,37 @@ class TrainingSet(NamedTuple):
 
 
 # A user's estimator has no form as arrays. Its fit is its training set, and it learns on use.
-Classifier = Linear | RadialBasis | TwoLayers | DecisionTree | TrainingSet
+Head = Linear | RadialBasis | TwoLayers | DecisionTree | TrainingSet
 
 
-def fit_classifiers(classifier: Any, C: float, sets: TrainingSet) -> Classifier:
+def fit_heads(classifier: Any, C: float, target: Target, sets: TrainingSet) -> Head:
     """Fit a chunk's training sets, which have the leading axes (runs, fits in a run)."""
     if not isinstance(classifier, str):
         return sets
-    if classifier == "logistic":
-        return mapped(_logistic, None, np.float32(C), sets)
-    return _on_host(functools.partial(scikit.fit_named, classifier, C), *sets)
+    if classifier == "logistic" and isinstance(target, TwoClasses):
+        return mapped(_logistic, sets, np.full(len(sets.x), C, np.float32))
+    return _on_host(functools.partial(scikit.fit_named, classifier, C, target), *sets)
 
 
-def classify(classifier: Any, fits: Classifier, x: Array) -> Array:
-    """The decision values (runs, fits in a run, ...) of each fit for its own vectors (..., d)."""
-    if not isinstance(fits, TrainingSet):
-        return mapped(_apply, None, None, x, fits)
+def apply_heads(classifier: Any, target: Target, heads: Head, x: Array) -> Array:
+    """The outputs (runs, fits in a run, ..., outputs) of each head for its own vectors (..., d)."""
+    if not isinstance(heads, TrainingSet):
+        return mapped(_apply, x, heads)
 
-    def learn_and_decide(x: np.ndarray, *training: np.ndarray) -> np.ndarray:
-        fitted = scikit.fit_estimator(classifier, *training)
-        return scikit.decision_values(fitted, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+    def learn_and_apply(x: np.ndarray, *training: np.ndarray) -> np.ndarray:
+        fitted = scikit.fit_estimator(classifier, target, *training)
+        outputs = scikit.outputs_of(fitted, target, x.reshape(-1, x.shape[-1]))
+        return outputs.reshape(*x.shape[:-1], -1)
 
-    return _on_host(learn_and_decide, x, *fits)
+    return _on_host(learn_and_apply, x, *heads)
 
 
-def _logistic(_: None, C: Any, sets: TrainingSet) -> Linear:
+def _logistic(sets: TrainingSet, C: Any) -> Linear:
     return jax.vmap(functools.partial(fit_logistic, C=C))(*sets)
 
 
-def _apply(_: None, __: None, x: Array, fits: Any) -> Array:
-    return jax.vmap(lambda fit, own: fit(own))(fits, x)
+def _apply(x: Array, heads: Any) -> Array:
+    return jax.vmap(lambda head, own: head(own))(heads, x).reshape(*x.shape[:-1], -1)
 
 
 def _on_host(function: Callable[..., Any], *arrays: Array) -> Any:

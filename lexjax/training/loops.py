@@ -23,7 +23,7 @@ class _Tally(NamedTuple):
     """How far each run is through a pass over windows, which can take as long as training."""
 
     windows: np.ndarray  # (runs,)
-    sums: np.ndarray  # (runs, 2, n): of scores, and of losses
+    sums: np.ndarray  # (runs, n, width + 1): of scores, and of the loss
 
 
 def fit_networks(
@@ -31,23 +31,23 @@ def fit_networks(
 ) -> NetworkFit:
     """Train every run of a chunk to the end of its own schedule."""
     if trainer.schedule.validates:
-        runs = mapped(_set_validation_aside, None, None, runs)
+        runs = mapped(with_validation, runs)
     state = watch.resume("training", mapped(steps.init, trainer, _lengths(store), runs))
     while True:
         state = _train_until_pause(trainer, store, runs, conditioners, state, watch)
-        fits = NetworkFit(state.params, conditioners)
         if to_host(state.clock).done.all():
             total, count = np.moveaxis(np.asarray(to_host(state.losses)), -1, 0)
-            return fits._replace(curve=total / np.where(count, count, np.nan))
+            curve = total / np.where(count, count, np.nan)
+            return NetworkFit(state.best or state.variables, conditioners, curve)
+        fits = NetworkFit(state.variables, conditioners)
         _, losses = _mean_over_windows(trainer, store, runs, fits, Role.VALIDATE, watch)
-        clock = mapped(steps.review, trainer, _lengths(store), runs, state.clock, losses)
-        state = state._replace(clock=clock)
+        state = mapped(steps.review, trainer, _lengths(store), runs, state, losses)
 
 
 def score_networks(
     trainer: Trainer, store: Store, runs: Run, fits: NetworkFit, watch: Watch
 ) -> np.ndarray:
-    """(runs, n): each scored subject's mean over their windows, and 0 for the others."""
+    """(runs, n, width): each scored sample's mean over its windows, and 0 for the others."""
     fits = fits._replace(curve=None)  # so that validation and scoring share a program
     scores, _ = _mean_over_windows(trainer, store, runs, fits, Role.SCORE, watch)
     return scores
@@ -68,10 +68,6 @@ def network_bytes(trainer: Trainer, store: Store) -> int:
 def _lengths(store: Store) -> Store:
     """Without its signals, so that a program which reads none serves any amount of them."""
     return store._replace(blocks=None)
-
-
-def _set_validation_aside(_: None, __: None, run: Run) -> Run:
-    return with_validation(run)
 
 
 def _train_until_pause(
@@ -97,10 +93,19 @@ def _mean_over_windows(
     windows = count_windows(to_host(store.length), trainer.window, trainer.score_hop)
     counts = windows * (to_host(runs.role) == role)
     size = trainer.stretch * trainer.schedule.batch
-    blank = _Tally(np.zeros(len(counts), np.int32), np.zeros((len(counts), 2, len(windows))))
+    blank = _Tally(
+        np.zeros(len(counts), np.int32), np.zeros((*counts.shape, runs.target.width + 1))
+    )
     tally = start = watch.resume(role.name, blank)
     plan = (
-        mapped(steps.enumerate_windows, trainer, None, runs, counts, start.windows + offset)
+        mapped(
+            steps.enumerate_windows,
+            trainer,
+            _lengths(store),
+            np.int8(role),
+            runs,
+            start.windows + offset,
+        )
         for offset in range(0, int(np.max(counts.sum(axis=1) - start.windows)), size)
     )
     for picks in fetched(store, plan, trainer.window):
@@ -108,5 +113,5 @@ def _mean_over_windows(
         sums = to_host(mapped(steps.sum_windows, trainer, store, runs, fits, picks))
         tally = _Tally(tally.windows + size, tally.sums + sums)
     watch.keep(role.name, blank)  # the next pass has other parameters
-    means = tally.sums / np.maximum(counts, 1)[:, None]
-    return means[:, 0], means[:, 1]
+    means = tally.sums / np.maximum(counts, 1)[..., None]
+    return means[..., :-1], means[..., -1]

@@ -10,6 +10,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from lexjax.confounds import balanced_weights
+from lexjax.dealing import OUT, Line, line_up
+from lexjax.numerics import divide
+from lexjax.targets import Target, TwoClasses
 
 INNER_FOLDS = 5
 _VALIDATE_ONE_IN = 10
@@ -33,22 +36,44 @@ class Stream(enum.IntEnum):
 
 
 class Run(NamedTuple):
-    """One fit over n subjects. A table of runs is the same, with a leading axis on each field."""
+    """One fit over n samples. A table of runs is the same, with a leading axis on each array."""
 
     key: Array  # (2,) uint32, from `run_keys`
-    label: Array  # (n,) bool
+    label: Array  # (n,), as the target encodes it
     confounder: Array  # (n,) bool
-    group: Array  # (n,) below 4: each group has the same total weight
+    group: Array  # (n,) below twice the target's sides: each group has the same total weight
     role: Array  # (n,) of Role
+    person: Array | None = None  # (n,) below n, if anyone has several samples
+    cluster: Array | None = None  # (n,) below n, if some people stay together, as a site does
+    target: Target = TwoClasses()
 
     @property
     def trains(self) -> Array:
         return self.role == Role.TRAIN
 
     @property
+    def side(self) -> Array:
+        """Each sample's class or, for a number, its side of the training median."""
+        return self.target.side(self.label, self.trains)
+
+    @property
+    def persons(self) -> Array:
+        return jnp.arange(len(self.role)) if self.person is None else self.person
+
+    @property
     def weight(self) -> Array:
-        """Each subject's training weight. They sum to the number who train."""
-        return balanced_weights(self.group, self.trains)
+        """Each sample's training weight. They sum to the number of people who train."""
+        return self.weight_of(Role.TRAIN)
+
+    def weight_of(self, role: Role) -> Array:
+        return balanced_weights(self.group, self.share(role), size=2 * len(self.target.sides))
+
+    def share(self, role: Role = Role.TRAIN) -> Array:
+        """(n,): one for each person in a role, divided among their samples; else 0."""
+        has = self.role == role
+        if self.person is None:
+            return has
+        return divide(has, jnp.bincount(self.person, 1 * has, length=len(has))[self.person])
 
     def key_for(self, stream: Stream) -> Array:
         return jax.random.fold_in(_typed(self.key), stream.value)
@@ -76,8 +101,8 @@ def run_keys(*paths: ArrayLike) -> np.ndarray:
 
 
 def inner_runs(run: Run, folds: int) -> Run:
-    """A table of runs that cross-validates the training subjects of one run."""
-    fold = _shuffled_ranks(run) % folds
+    """A table of runs that cross-validates the training samples of one run."""
+    fold = _line(run).place % folds
     role = jnp.where(fold == jnp.arange(folds)[:, None], Role.SCORE.value, Role.TRAIN.value)
     table = jax.tree.map(lambda field: jnp.broadcast_to(field, (folds, *field.shape)), run)
     return table._replace(
@@ -98,20 +123,21 @@ def _all_inner_runs(runs: Run) -> Run:
 
 
 def with_validation(run: Run) -> Run:
-    """Set aside about a tenth of each cell's training subjects, but never its only one."""
-    cell = _cells(run)
-    sizes = jnp.bincount(cell, length=5)
-    place = _shuffled_ranks(run) - (jnp.cumsum(sizes) - sizes)[cell]
-    validates = run.trains & (place % _VALIDATE_ONE_IN == 1)
+    """Set aside about a tenth of each cell's training people or clusters, never its only one."""
+    validates = run.trains & (_line(run).place_in_cell % _VALIDATE_ONE_IN == 1)
     return run._replace(role=jnp.where(validates, Role.VALIDATE.value, run.role))
 
 
-def _cells(run: Run) -> Array:
-    """The cell of label and confounder for those who train, and 4 for the rest."""
-    return jnp.where(run.trains, 2 * run.label + run.confounder, 4)
+def _line(run: Run) -> Line:
+    """Those who train, by cell of stratum and confounder, and in random order within a cell."""
+    cell = 2 * run.target.stratum(run.label, run.trains) + run.confounder
+    lot = jax.random.bits(run.key_for(Stream.SPLIT), run.role.shape, jnp.uint32) >> 3
+    unit = run.person if run.cluster is None else _clusters_if_divisible(run, run.cluster)
+    return line_up(jnp.where(run.trains, cell, OUT), lot if unit is None else lot[unit], unit)
 
 
-def _shuffled_ranks(run: Run) -> Array:
-    """Each subject's place in a line that goes cell by cell, in random order within a cell."""
-    lots = jax.random.bits(run.key_for(Stream.SPLIT), run.role.shape, jnp.uint32) >> 3
-    return jnp.argsort(jnp.argsort(_cells(run).astype(jnp.uint32) << 29 | lots))
+def _clusters_if_divisible(run: Run, cluster: Array) -> Array:
+    """Or else people: where one cluster holds a whole class, no fit can do without it."""
+    sides = run.trains & (run.side == jnp.arange(len(run.target.sides))[:, None])
+    first, last = jnp.where(sides, cluster, OUT).min(1), jnp.where(sides, cluster, -1).max(1)
+    return jnp.where(jnp.all(first < last), cluster, run.persons)

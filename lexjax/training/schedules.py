@@ -19,8 +19,8 @@ class Clock(NamedTuple):
     pause: Array  # training waits at this step for a review
     budget: Array
     rate: Array
-    loss: Array  # the last validation loss
-    halvings: Array
+    loss: Array  # the validation loss to improve on
+    stalls: Array  # reviews that found no gain
 
     @property
     def done(self) -> Array:
@@ -39,6 +39,7 @@ class Schedule(abc.ABC):
     batch: int
     rate: float
     validates: ClassVar[bool] = False
+    keeps_best: ClassVar[bool] = False  # the variables of the last review without a stall
 
     @abc.abstractmethod
     def budget(self, extent: Extent) -> ArrayLike:
@@ -77,6 +78,28 @@ class Epochs(Schedule):
 
     def budget(self, extent: Extent) -> Array:
         return self.epochs * self.epoch(extent)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EarlyStopping(Epochs):
+    """The same until validation has stalled for some epochs. The best epoch is the fit."""
+
+    patience: int = 10
+    validates: ClassVar[bool] = True
+    keeps_best: ClassVar[bool] = True
+
+    def budget(self, extent: Extent) -> Array:
+        return super().budget(extent) + 1  # never reached, so that the last epoch is reviewed too
+
+    def review(self, clock: Clock, extent: Extent, loss: Array) -> Clock:
+        stalled = loss >= clock.loss  # never, if there is no one to validate on
+        stalls = jnp.where(stalled, clock.stalls + 1, 0)
+        pause = clock.step + self.epoch(extent)
+        budget = jnp.where(
+            (stalls >= self.patience) | (pause >= clock.budget), clock.step, clock.budget
+        )
+        best = jnp.where(stalled, clock.loss, loss).astype(jnp.float32)
+        return Clock(clock.step, jnp.minimum(pause, budget), budget, clock.rate, best, stalls)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -119,11 +142,11 @@ class Halving(Schedule):
         epoch = self.epoch(extent)
         stalled = ~(clock.loss - loss >= self.least_gain)  # true for NaN too
         halve = stalled & (clock.step > self.steady_epochs * epoch) & ~clock.done
-        halvings = clock.halvings + halve
+        halvings = clock.stalls + halve
         budget = jnp.where(halvings >= self.halvings, clock.step, clock.budget)
         pause = jnp.minimum(clock.step + epoch, budget)
         rate = jnp.where(halve, clock.rate / 2, clock.rate)
         return Clock(clock.step, pause, budget, rate, loss.astype(jnp.float32), halvings)
 
     def fraction(self, clock: Clock) -> Array:
-        return super().fraction(clock).clip(min=clock.halvings / self.halvings)
+        return super().fraction(clock).clip(min=clock.stalls / self.halvings)

@@ -1,21 +1,24 @@
-"""Fitting scikit-learn classifiers on the training rows, and exporting ours as arrays."""
+"""Fitting scikit-learn's estimators on the training rows, and exporting ours as arrays."""
 
 import importlib
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
 from lexjax.models import DecisionTree, Linear, RadialBasis, TwoLayers
+from lexjax.targets import Classes, Number, Target
 
-_SEED = 42  # as in the 2021 paper's footnote 4, like the other arguments below
+_SEED = 42  # as in the 2021 paper's footnote 4, like the other arguments of its classifiers
 _HIDDEN = 100
 _SURE = 1e-6  # keeps the logit of a pure leaf finite
+_PENALTIES = np.logspace(5, -2, 15)  # a ridge has an output for each, over C
 
 
-def fit_estimator(estimator: Any, x: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> Any:
+def fit_estimator(
+    estimator: Any, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> Any:
     """A fitted copy, or None if the rows with a weight lack a class.
 
     An estimator that takes no weights gets the heavier rows repeated.
@@ -23,17 +26,22 @@ def fit_estimator(estimator: Any, x: np.ndarray, labels: np.ndarray, weight: np.
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 
-    rows = np.flatnonzero(weight)
-    if len(np.unique(labels[rows])) < 2:  # a run that only fills up a chunk, say
+    if not _can_learn(target, labels[rows := np.flatnonzero(weight)]):
         return None
+    labels = labels.astype(float if isinstance(target, Number) else int)
     fitted = clone(estimator)
     unseeded = (k for k, v in fitted.get_params().items() if "random_state" in k and v is None)
     fitted.set_params(**dict.fromkeys(unseeded, _SEED))
-    if np.ptp(weight[rows]) and has_fit_parameter(_last_step(fitted)[1], "sample_weight"):
-        return fit_weighted(fitted, x[rows], labels[rows].astype(int), weight[rows])
+    if (weight[rows] != 1).any() and has_fit_parameter(_last_step(fitted)[1], "sample_weight"):
+        return fit_weighted(fitted, x[rows], labels[rows], weight[rows])
     ends = np.rint(np.cumsum(weight[rows] / weight[rows].min(), dtype=float))
     rows = np.repeat(rows, np.diff(ends, prepend=0).astype(int))
-    return fitted.fit(x[rows], labels[rows].astype(int))
+    return fitted.fit(x[rows], labels[rows])
+
+
+def _can_learn(target: Target, labels: np.ndarray) -> bool:
+    """A run that only fills up a chunk cannot, say."""
+    return len(np.unique(labels)) >= len(target.sides)
 
 
 def fit_weighted(estimator: Any, x: np.ndarray, labels: np.ndarray, weight: Any) -> Any:
@@ -53,22 +61,22 @@ def _last_step(estimator: Any, prefix: str = "") -> tuple[str, Any]:
     return _last_step(last, f"{prefix}{name}__")
 
 
-def decision_values(fitted: Any, x: np.ndarray) -> np.ndarray:
-    """(n,), above 0 for the positive class."""
+def outputs_of(fitted: Any, target: Target, x: np.ndarray) -> np.ndarray:
+    """(n, width): decision values, or the estimate of a number."""
     if fitted is None:
-        return np.zeros(len(x))
+        return np.zeros((len(x), target.width))
+    if not isinstance(target, Classes):
+        return fitted.predict(x).reshape(len(x), 1)
     if hasattr(fitted, "decision_function"):
-        return fitted.decision_function(x)
-    chance = (
-        fitted.predict_proba(x)[:, 1] if hasattr(fitted, "predict_proba") else fitted.predict(x)
-    )
-    return logit(np.clip(chance, _SURE, 1 - _SURE))
+        return fitted.decision_function(x).reshape(len(x), target.width)
+    if hasattr(fitted, "predict_proba"):
+        return _logits(fitted.predict_proba(x), target)
+    return _logits(1.0 * target.members(fitted.predict(x)), target)
 
 
-def fit_named(name: str, C: float, x: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> Any:
-    """One of our classifiers, as arrays whose shapes depend only on that of `x`."""
-    make, export = _NAMED[name]
-    return export(fit_estimator(make(C), x, labels, weight), x)
+def _logits(chances: np.ndarray, target: Target) -> np.ndarray:
+    chances = chances[:, -target.width :].clip(_SURE, 1 - _SURE)
+    return logit(chances) if target.width == 1 else np.log(chances)
 
 
 def quietly() -> Any:
@@ -78,34 +86,96 @@ def quietly() -> Any:
     return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
-def _linear(fitted: Any, x: np.ndarray) -> Linear:
-    if fitted is None:
-        return Linear._make((np.zeros(x.shape[1]), 0.0))
-    return Linear._make((fitted.coef_[0], fitted.intercept_[0]))
+def fit_named(
+    name: str, C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> Any:
+    """One of our heads, as arrays whose shapes depend only on that of `x` and on the target."""
+    fit = {"rbf-svc": _radial_basis, "tree": _tree, "mlp": _two_layers}.get(name)
+    return fit(C, target, x, labels, weight) if fit else _linear(name, C, target, x, labels, weight)
 
 
-def _radial_basis(svc: Any, x: np.ndarray) -> RadialBasis:
-    support, dual = np.zeros(x.shape), np.zeros(len(x))
-    if svc is None:
-        return RadialBasis._make((support, dual, 0.0, 1.0))
-    count = len(svc.support_)
-    support[:count], dual[:count] = svc.support_vectors_, svc.dual_coef_[0]
-    return RadialBasis._make((support, dual, svc.intercept_[0], svc._gamma))
+def _against_the_rest(
+    estimator: Any, target: Classes, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> list[Any]:
+    pair = Classes(("rest", "own"))
+    return [fit_estimator(estimator, pair, x, own, weight) for own in target.members(labels).T]
 
 
-def _two_layers(mlp: Any, x: np.ndarray) -> TwoLayers:
-    if mlp is None:
-        blank = np.zeros(_HIDDEN)
-        return TwoLayers._make((np.zeros((x.shape[1], _HIDDEN)), blank, blank, 0.0))
+def _ridges(
+    estimator: Any, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> Any:
+    tiled = np.tile(labels[:, None], len(_PENALTIES))
+    return fit_estimator(estimator, target, x.astype(float), tiled, weight)
+
+
+def _linear(
+    name: str, C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> Linear:
+    width = target.width if isinstance(target, Classes) else len(_PENALTIES)
+    if not _can_learn(target, labels[weight > 0]):
+        return Linear._make((np.zeros((x.shape[1], width)), np.zeros(width)))
+    if not isinstance(target, Classes):
+        ridge = _from("linear_model", "Ridge", alpha=_PENALTIES / C)
+        fits = [_ridges(ridge, target, x, labels, weight)]
+    elif name.endswith("logistic"):
+        # Weighting every class by C is the same loss; scikit-learn 1.10 deprecates the argument C.
+        options: dict[str, Any] = {"class_weight": dict.fromkeys(range(len(target.names)), C)}
+        options |= {"max_iter": 1000, "tol": 1e-6} if name == "logistic" else {}
+        softmax = _from("linear_model", "LogisticRegression", **options)
+        fits = [fit_estimator(softmax, target, x, labels, weight)]
+    else:
+        svc = _from("svm", "SVC", kernel="linear", C=C)
+        perceptron = _from("linear_model", "Perceptron", max_iter=50, tol=1e-3, random_state=_SEED)
+        fits = _against_the_rest(
+            svc if name == "linear-svc" else perceptron, target, x, labels, weight
+        )
+    coefficients = np.vstack([fit.coef_ for fit in fits]).T
+    return Linear._make((coefficients, np.hstack([fit.intercept_ for fit in fits])))
+
+
+def _radial_basis(
+    C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> RadialBasis:
+    rows = np.flatnonzero(weight)
+    width = target.width if isinstance(target, Classes) else len(_PENALTIES)
+    dual, intercept, gamma = np.zeros((len(x), width)), np.zeros(width), 1.0
+    if _can_learn(target, labels[rows]):
+        gamma = 1 / (x.shape[1] * x[rows].var(dtype=float) or 1)  # scikit-learn's "scale"
+        if isinstance(target, Classes):
+            svc = _from("svm", "SVC", C=C, gamma=gamma)
+            for side, fit in enumerate(_against_the_rest(svc, target, x, labels, weight)):
+                dual[rows[fit.support_], side] = fit.dual_coef_[0]
+                intercept[side] = fit.intercept_[0]
+        else:  # the labels are centred, so it needs no intercept
+            options = {"alpha": _PENALTIES / C, "kernel": "rbf", "gamma": gamma}
+            ridge = _from("kernel_ridge", "KernelRidge", **options)
+            dual[rows] = _ridges(ridge, target, x, labels, weight).dual_coef_
+    return RadialBasis._make((x * dual.any(axis=1, keepdims=True), dual, intercept, gamma))
+
+
+def _two_layers(
+    C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> TwoLayers:
+    kind = "MLPRegressor" if isinstance(target, Number) else "MLPClassifier"
+    estimator = _from("neural_network", kind, solver="lbfgs", alpha=1e-5, max_iter=300)
+    if (mlp := fit_estimator(estimator, target, x, labels, weight)) is None:
+        shapes = (x.shape[1], _HIDDEN), _HIDDEN, (_HIDDEN, target.width), target.width
+        return TwoLayers._make(map(np.zeros, shapes))
     (first, second), (bias, intercept) = mlp.coefs_, mlp.intercepts_
-    return TwoLayers._make((first, bias, second[:, 0], intercept[0]))
+    return TwoLayers._make((first, bias, second, intercept))
 
 
-def _tree(fitted: Any, x: np.ndarray) -> DecisionTree:
+def _tree(
+    C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> DecisionTree:
+    if numeric := isinstance(target, Number):
+        estimator = _from("tree", "DecisionTreeRegressor")
+    else:
+        estimator = _from("tree", "DecisionTreeClassifier", criterion="entropy")
     size = 2 * len(x)
     feature, branches = np.zeros(size, np.int32), np.zeros((size, 2), np.int32)
-    threshold, logits = np.zeros((2, size), np.float32)
-    if fitted is not None:
+    threshold, outputs = np.zeros(size, np.float32), np.zeros((size, target.width))
+    if (fitted := fit_estimator(estimator, target, x, labels, weight)) is not None:
         tree = fitted.tree_
         nodes = np.arange(tree.node_count)
         children = np.stack([tree.children_left, tree.children_right], axis=1)
@@ -114,32 +184,10 @@ def _tree(fitted: Any, x: np.ndarray) -> DecisionTree:
         # Rounded down, so that a float32 input takes the branch that it does in scikit-learn.
         near = tree.threshold.astype(np.float32)
         threshold[nodes] = np.where(near > tree.threshold, np.nextafter(near, -np.inf), near)
-        logits[nodes] = logit(tree.value[:, 0, 1].clip(_SURE, 1 - _SURE))
-    return DecisionTree._make((feature, threshold, branches, logits))
+        outputs[nodes] = tree.value[:, 0] if numeric else _logits(tree.value[:, 0], target)
+    return DecisionTree._make((feature, threshold, branches, outputs))
 
 
 def _from(module: str, name: str, **options: Any) -> Any:
     # Imported on use, since the JAX systems need no scikit-learn.
     return getattr(importlib.import_module(f"sklearn.{module}"), name)(**options)
-
-
-_NAMED: dict[str, tuple[Callable[[float], Any], Callable[[Any, np.ndarray], Any]]] = {
-    "linear-svc": (lambda C: _from("svm", "SVC", kernel="linear", C=C), _linear),
-    "rbf-svc": (lambda C: _from("svm", "SVC", kernel="rbf", C=C), _radial_basis),
-    # Weighting both classes by C is the same loss; scikit-learn 1.10 deprecates the argument C.
-    "lbfgs-logistic": (
-        lambda C: _from("linear_model", "LogisticRegression", class_weight={0: C, 1: C}),
-        _linear,
-    ),
-    "perceptron": (
-        lambda _: _from("linear_model", "Perceptron", max_iter=50, tol=1e-3, random_state=_SEED),
-        _linear,
-    ),
-    "tree": (lambda _: _from("tree", "DecisionTreeClassifier", criterion="entropy"), _tree),
-    "mlp": (
-        lambda _: _from(
-            "neural_network", "MLPClassifier", solver="lbfgs", alpha=1e-5, max_iter=300
-        ),
-        _two_layers,
-    ),
-}

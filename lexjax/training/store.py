@@ -1,12 +1,11 @@
-"""Every subject's sequence in one array, from which windows are read by position.
+"""Every sample's sequence in one array, from which windows are read by position.
 
-Nothing is copied for a fold or a window. The array is cut into blocks, and each subject starts
+Nothing is copied for a fold or a window. The array is cut into blocks, and each sample starts
 on one, because 37 hours of audio have more samples than a 32-bit offset can count.
 """
 
 import dataclasses
 import itertools
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +15,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from lexjax.sealed import SEAL_BYTES, write_sealed
+from lexjax.files import scratch
 from lexjax.training.devices import room_for_data, to_host
 
 BLOCK = 64
-_LENGTH_BYTES = 8  # of the index, which follows the blocks
 
 
 @jax.tree_util.register_static
@@ -33,42 +31,40 @@ class OnHost:
 
 class Store(NamedTuple):
     blocks: Any  # (blocks, BLOCK, channels), or OnHost
-    first: Array  # (n,): each subject's first block
+    first: Array  # (n,): each sample's first block
     length: Array  # (n,): 0, or at least one window
+
+    @property
+    def channels(self) -> int:
+        return (self.blocks.blocks if isinstance(self.blocks, OnHost) else self.blocks).shape[-1]
 
 
 class Picks(NamedTuple):
     """Some windows: whose they are, where they start, and their values if the host read them."""
 
-    subject: Array
+    sample: Array
     start: Array
     values: Array | np.ndarray | None = None
 
 
-def write_store(path: Path, sequences: Iterable[np.ndarray], *, window: int) -> None:
-    """Write (time, channels) sequences one at a time. A short one is repeated to fill a window."""
+def make_store(
+    sequences: Iterable[np.ndarray], *, window: int, folder: Path | None = None
+) -> Store:
+    """Lay (time, channels) sequences end to end. A short one is repeated to fill a window.
 
-    def parts() -> Iterator[bytes | memoryview]:
-        lengths = []
+    They go one at a time into a file with no name, which is mapped into memory and lasts as long
+    as the store. That will sit on the device if it fits, and be streamed if not.
+    """
+    lengths = []
+    with scratch(folder) as file:
         for sequence in sequences:
             if 0 < len(sequence) < window:
                 sequence = np.resize(sequence, (window, sequence.shape[1]))
             lengths.append(len(sequence))
-            yield sequence.ravel().data
             # A spare block, since a window is read as whole blocks.
-            yield bytes((-len(sequence) % BLOCK + BLOCK) * sequence.shape[1] * sequence.itemsize)
-        index = json.dumps([lengths, sequence.dtype.str, sequence.shape[1]]).encode()
-        yield index + len(index).to_bytes(_LENGTH_BYTES)
-
-    write_sealed(path, parts())
-
-
-def open_store(path: Path) -> Store:
-    """Map a store into memory. It will sit on the device if it fits, and be streamed if not."""
-    content = np.memmap(path, mode="r")[:-SEAL_BYTES]
-    end = -_LENGTH_BYTES - int.from_bytes(content[-_LENGTH_BYTES:].tobytes())
-    lengths, dtype, channels = json.loads(content[end:-_LENGTH_BYTES].tobytes())
-    blocks = content[:end].view(dtype).reshape(-1, BLOCK, channels)
+            file.write(np.pad(sequence, ((0, -len(sequence) % BLOCK + BLOCK), (0, 0))).ravel().data)
+        file.flush()
+        blocks = np.memmap(file, sequence.dtype, "r").reshape(-1, BLOCK, sequence.shape[1])
     sizes = -(-np.array(lengths) // BLOCK) + 1
     first = np.cumsum(sizes) - sizes
     held = blocks if blocks.nbytes <= room_for_data() else OnHost(blocks)
@@ -89,15 +85,15 @@ def streamed(data: Any) -> Any | None:
 
 
 def count_windows(length: Array, window: int, hop: int) -> Array:
-    """How many windows each subject has, from `Store.length` on the host or the device."""
+    """How many windows each sample has, from `Store.length` on the host or the device."""
     return ((length - window) // hop + 1).clip(min=0)
 
 
 def locate(counts: Array, index: Array) -> tuple[Array, Array]:
-    """Lay each subject's `counts` end to end: whose is each `index`, and which of theirs is it?"""
+    """Lay each sample's `counts` end to end: whose is each `index`, and which of theirs is it?"""
     ends = jnp.cumsum(counts)
-    subject = jnp.sum(index[..., None] >= ends[:-1], axis=-1)
-    return subject, index - (ends - counts)[subject]
+    sample = jnp.sum(index[..., None] >= ends[:-1], axis=-1)
+    return sample, index - (ends - counts)[sample]
 
 
 def read_windows(store: Store, picks: Picks, window: int) -> Array:
@@ -105,12 +101,12 @@ def read_windows(store: Store, picks: Picks, window: int) -> Array:
     if picks.values is not None:
         return jnp.asarray(picks.values, jnp.float32)
 
-    def read(subject: Array, start: Array) -> Array:
-        first = store.first[subject] + start // BLOCK
+    def read(sample: Array, start: Array) -> Array:
+        first = store.first[sample] + start // BLOCK
         blocks = jax.lax.dynamic_slice_in_dim(store.blocks, first, -(-window // BLOCK) + 1)
         return jax.lax.dynamic_slice_in_dim(jax.lax.collapse(blocks, 0, 2), start % BLOCK, window)
 
-    return jax.vmap(read)(picks.subject, picks.start).astype(jnp.float32)
+    return jax.vmap(read)(picks.sample, picks.start).astype(jnp.float32)
 
 
 def fetched(store: Store, plan: Iterable[Picks], window: int) -> Iterator[Picks]:
@@ -125,7 +121,7 @@ def fetched(store: Store, plan: Iterable[Picks], window: int) -> Iterator[Picks]
     rows = blocks.reshape(-1, blocks.shape[-1])
     windows = np.lib.stride_tricks.sliding_window_view(rows, window, axis=0).swapaxes(1, 2)
     for picks, _ in itertools.pairwise(itertools.chain(plan, [Picks._make((None,) * 3)])):
-        subject, start, _ = to_host(picks)
-        # A pick that only fills up a batch may name a subject who has no window.
-        position = np.minimum(first[subject] * BLOCK + start, len(windows) - 1)
+        sample, start, _ = to_host(picks)
+        # A pick that only fills up a batch may name a sample who has no window.
+        position = np.minimum(first[sample] * BLOCK + start, len(windows) - 1)
         yield picks._replace(values=windows[position])

@@ -34,6 +34,7 @@ def python(*arguments):
     )
 
 
+@pytest.mark.slow
 def test_the_same_command_twice_gives_the_same_predictions(simulated_table, tmp_path):
     (tmp_path / "run.toml").write_text(CONFIG)
     command = ["-m", "lexjax", "evaluate", simulated_table, "--positive", "case", "--out", tmp_path]
@@ -58,6 +59,7 @@ def test_the_same_command_twice_gives_the_same_predictions(simulated_table, tmp_
     assert f"{systems['vote']['macro_f1']['value']:.3f}" in printed
 
 
+@pytest.mark.slow
 def test_the_demo_learns_and_says_that_it_is_simulated(tmp_path, capsys, monkeypatch):
     monkeypatch.setitem(cli.commands.DEMO_SYSTEMS, "cnn-lpr", {"steps": 2, "network": "seg"})
     cli.main(["demo", "--out", str(tmp_path)])

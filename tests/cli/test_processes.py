@@ -1,5 +1,6 @@
 """The command as whole processes: killed, interrupted, repeated, and on several hosts."""
 
+import itertools
 import os
 import signal
 import socket
@@ -11,12 +12,19 @@ import pandas as pd
 import pytest
 
 import lexjax
-from lexjax.training import checkpoint, steps
 
 pytest.importorskip("tyro")
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and CPU affinity")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="uses signals and CPU affinity"),
+]
 
 EAGER = "import lexjax.training.checkpoint as c; c.SECONDS_BETWEEN_SAVES = 0.2\n"
+TELLING = """import lexjax.training.sweeps as sweeps
+def report(self, fractions):
+    print("done", len(self.checkpoint.results) + fractions.sum(), flush=True)
+sweeps.Watch.report = report
+"""
 # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
 MAIN = """import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
 from lexjax.cli import main; main()"""
@@ -58,18 +66,22 @@ def finish(process, status=0):
     return printed
 
 
-def steps_saved(folder):
-    """The most steps that a checkpoint holds of an unfinished LSTM."""
-    paths = folder.glob(".checkpoints/[!.]*")
-    states = [state for path in paths for state in checkpoint.Checkpoint(path)._states.values()]
-    return max((int(s["training"][-len(steps.Clock._fields)]) for s in states), default=0)
+def progress_of(process):
+    """How many of the LSTM's runs it says are done, each time that it says so."""
+    return (float(line.split()[1]) for line in process.stdout if line.startswith("done "))
 
 
-def wait_until_past(step, folder, process):
-    while (saved := steps_saved(folder)) <= step:
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.05)
-    return saved
+def stop_after_a_save(process, folder, least):
+    """Wait for a checkpoint from past so many runs. Returns where it began, and that count."""
+    seen = progress_of(process)
+    start = next(seen)
+    done = next(each for each in itertools.chain([start], seen) if each > least)
+    passed = time.time()
+    while not any(
+        path.stat().st_mtime > passed + 0.1 for path in folder.glob(".checkpoints/[!.]*")
+    ):
+        next(seen)
+    return start, done
 
 
 def test_a_killed_evaluation_resumes_mid_fit_and_compiles_nothing_again(start, tmp_path):
@@ -77,12 +89,13 @@ def test_a_killed_evaluation_resumes_mid_fit_and_compiles_nothing_again(start, t
     finish(start("whole", *flags))
     compiled = set((tmp_path / "cache/compiled").iterdir())
 
-    process = start("stopped", *flags)
-    step = wait_until_past(0, out, process)
+    process = start("stopped", *flags, before=EAGER + TELLING)
+    _, done = stop_after_a_save(process, out, 0)
     process.kill()
     process.wait()
-    process = start("stopped", *flags)
-    wait_until_past(step, out, process)
+    process = start("stopped", *flags, before=EAGER + TELLING)
+    resumed, _ = stop_after_a_save(process, out, done)
+    assert resumed >= done > 0
     process.send_signal(signal.SIGINT)
     assert "Run the same command" in finish(process, 130)
     assert not (out / "predictions.csv").exists()
@@ -136,7 +149,7 @@ def test_only_the_same_data_and_settings_resume(simulated, tmp_path, monkeypatch
     assert files_after_stopping(C=2) == 2
     assert files_after_stopping(seed=1) == 3
     assert files_after_stopping(simulated.select([False] + [True] * 23)) == 4
-    monkeypatch.delattr("lexjax.systems.vector.fit_vectors")
+    monkeypatch.setattr("lexjax.systems.vector.VectorSystem.fit", None)
     assert files_after_stopping() == 4
 
 
@@ -185,7 +198,7 @@ sweeps.Watch.report = report
         start_hosts(*flags, before=before) if hosts > 1 else [start(*flags, before=before)]
     ):
         assert "Run the same command" in finish(process, 143)
-    assert steps_saved(tmp_path / "out") > 0
+    assert next(progress_of(start(*flags, before=TELLING))) > 0
 
 
 def test_damaged_compiled_programs_are_made_again(start, tmp_path):

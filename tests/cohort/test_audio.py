@@ -6,7 +6,7 @@ import lexjax
 from lexjax.acoustic.spectrum import bandwidth
 from lexjax.cohort import audio
 from lexjax.cohort.simulate import simulate_voice
-from lexjax.features.descriptors import frame_descriptors
+from lexjax.features.descriptors import Frames
 from lexjax.systems import KINDS
 from lexjax.threads import on_all_cores
 from tests.helpers import centred
@@ -19,7 +19,7 @@ def samples(cohort):
 
 
 def descriptors(cohort, config=None):
-    return frame_descriptors(config).of(cohort.subjects[0], cohort.cache)
+    return Frames(opensmile_config=config).reader(cohort)(cohort.samples[0])
 
 
 @pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 96_000])
@@ -77,7 +77,7 @@ def test_a_tiny_span_among_usable_ones_is_skipped_and_counted(load_audio, write,
 
 @pytest.mark.parametrize("kind", ["svm", "lstm", "cnn-zff", "cnn-lpr", "egemaps"])
 def test_the_shortest_usable_audio_gives_finite_data(load_audio, write, voice, kind):
-    data, usable, _ = KINDS[kind]().prepare(load_audio(write("a.wav", voice[1000:1400])))
+    data, usable, _ = KINDS[kind].prepare(load_audio(write("a.wav", voice[1000:1400])))
     assert usable.tolist() == [kind != "egemaps", False]
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(data))
 
@@ -175,14 +175,14 @@ def test_spans_are_filtered_before_they_are_joined(load_audio, write, voice):
     cohort = load_audio("a.wav,0.5,0.75", "a.wav,0.1,0.3")
     spans = np.split(centred(voice[8000:12_000], voice[1600:4800]), [4000])
     expected = np.concatenate(list(map(lexjax.lp_residual, spans)))
-    found = KINDS["cnn-lpr"](schedule="published").signal(cohort.subjects[0])[:, 0]
+    found = lexjax.extract_features(cohort, "cnn-lpr", schedule="published")["lpr"]
     np.testing.assert_allclose(found, expected / np.abs(expected).max() * 32_767, atol=0.51)
 
 
 def test_only_the_default_schedule_leaves_silences_out(load_audio, write, voice):
-    subject = load_audio(write("a.wav", np.pad(voice, 16_000))).subjects[0]
-    assert len(KINDS["cnn-zff"](schedule="published").signal(subject)) == 48_000
-    assert 10_000 < len(KINDS["cnn-zff"]().signal(subject)) < 17_000
+    cohort = load_audio(write("a.wav", np.pad(voice, 16_000)))
+    assert len(lexjax.extract_features(cohort, "cnn-zff", schedule="published")) == 48_000
+    assert 10_000 < len(lexjax.extract_features(cohort, "cnn-zff")) < 17_000
 
 
 @pytest.mark.parametrize("stored_at", [8000, 16_000])

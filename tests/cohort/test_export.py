@@ -10,6 +10,7 @@ SYSTEMS |= {"egemaps": {"mitigation": "wasserstein"}}
 OPTIONS = {"confounder": "decline", "folds": 2, "baselines": "silences"}
 
 
+@pytest.mark.slow
 def test_an_export_gives_the_same_result_without_audio_libraries(simulated, tmp_path):
     lexjax.prepare(simulated, tmp_path / "made", SYSTEMS, baselines="silences")
     (tmp_path / "made").rename(tmp_path / "moved")

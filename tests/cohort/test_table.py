@@ -157,7 +157,7 @@ d;;3;reading;five
 )
 def test_a_condition_stands_for_the_label_and_blank_is_never_negative(load, label, expected):
     cohort = load(CLINIC, None, label=label, columns={"subject": "id"}, where="task=reading")
-    assert [s.label and s.label == cohort.positive for s in cohort.subjects] == expected
+    assert [s.label and s.label == cohort.target.names[1] for s in cohort.subjects] == expected
     assert cohort.subjects[0].tokens == ("one",)
 
 

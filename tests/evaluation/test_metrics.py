@@ -3,8 +3,22 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from lexjax.evaluation.comparisons import Pairs
-from lexjax.evaluation.metrics import METRICS, estimate, macro_f1, stratified_auc, weighted_metrics
+from lexjax.evaluation import comparisons
+from lexjax.evaluation.intervals import Truth
+from lexjax.metrics import OF_TWO_CLASSES, two_class_metrics
+from lexjax.targets import TwoClasses
+
+
+def truth(labels, crossed=False):
+    return Truth(TwoClasses(), labels, *[np.arange(len(labels))] * 2, crossed)
+
+
+def estimate(labels, scores, crossed=False):
+    return truth(labels, crossed).estimate(scores[..., None])
+
+
+def pairs_of(labels, scores):
+    return comparisons.Pairs(truth(labels), {name: x[..., None] for name, x in scores.items()})
 
 
 def by_scikit_learn(labels, scores, weight=None):
@@ -27,8 +41,8 @@ def test_every_metric_matches_scikit_learn(rng, ceiling):
     labels = rng.random(80) < 0.3
     scores = np.clip(0.3 * labels + rng.random(80) * 0.7, 0, ceiling).round(1)
     weights = np.stack([np.ones(80), rng.random(80)])
-    for ours, weight in zip(weighted_metrics(labels, scores, weights).T, weights, strict=True):
-        assert dict(zip(METRICS, ours, strict=True)) == pytest.approx(
+    for ours, weight in zip(two_class_metrics(labels, scores, weights).T, weights, strict=True):
+        assert dict(zip(OF_TWO_CLASSES, ours, strict=True)) == pytest.approx(
             by_scikit_learn(labels, scores, weight)
         )
 
@@ -44,14 +58,14 @@ def test_the_value_is_the_mean_over_seeds_of_those_scored(rng):
 
 @pytest.mark.parametrize(("crossed", "worth"), [(False, 1), (True, 0.5)])
 @pytest.mark.parametrize("right", [15, 24])
-def test_the_interval_of_recall_is_jeffreys(right, crossed, worth, monkeypatch):
-    # Enough resamples that their own noise is well inside the tolerance.
-    monkeypatch.setattr("lexjax.evaluation.metrics.RESAMPLES", 50_000)
-    monkeypatch.setattr("lexjax.evaluation.metrics._DRAWN_AT_ONCE", 49)
+def test_the_interval_of_recall_is_jeffreys(right, crossed, worth):
     labels, scores = np.arange(48) < 24, (np.arange(48) < right)[None] * 1.0
-    low, high = stats.beta(worth * right + 0.5, worth * (24 - right) + 0.5).interval(0.95)
+    jeffreys = stats.beta(worth * right + 0.5, worth * (24 - right) + 0.5)
+    draws = truth(labels, crossed).resample(scores[..., None])[OF_TWO_CLASSES.index("recall"), 1:]
+    assert stats.kstest(draws, jeffreys.cdf).pvalue > 0.001
     found = estimate(labels, scores, crossed=crossed)["recall"]
-    assert (found["low"], found["high"]) == pytest.approx((low, high), abs=0.005)
+    low, high = np.percentile(draws, [2.5, 97.5])
+    assert (found["low"], found["high"]) == (low, max(high, right / 24))
 
 
 def test_seeds_do_not_count_as_more_subjects(rng):
@@ -71,7 +85,7 @@ def test_the_batched_macro_f1_skips_those_without_a_score(rng):
     expected = [
         by_scikit_learn(y[7:], s[7:])["macro_f1"] for y, s in zip(labels, scores, strict=True)
     ]
-    assert macro_f1(labels, scores) == pytest.approx(expected)
+    assert TwoClasses().merit(labels, scores[..., None]) == pytest.approx(expected)
 
 
 def test_a_group_of_one_class_has_only_its_recall():
@@ -86,7 +100,7 @@ def test_the_auc_within_strata_gives_no_credit_for_the_strata(rng):
     old = np.arange(400) < 200
     labels, strata = rng.random(400) < np.where(old, 0.8, 0.2), [old, ~old]
     hearing_age = old + rng.random(400) / 2
-    found = stratified_auc(labels, hearing_age[None], strata)
+    found = truth(labels).auc_within(hearing_age[None, :, None], strata)
     aucs = [metrics.roc_auc_score(labels[s], hearing_age[s]) for s in strata]
     pairs = [labels[s].sum() * (~labels[s]).sum() for s in strata]
     assert found["value"] == pytest.approx(np.average(aucs, weights=pairs))
@@ -98,7 +112,7 @@ def test_a_difference_is_paired_and_over_those_that_both_scored(rng):
     weak = np.where(rng.random(200) < 0.65, labels, ~labels) * 1.0
     strong = np.where(np.arange(200) % 5 == 0, labels, weak)
     weak[-10:] = np.nan
-    pairs = Pairs(
+    pairs = pairs_of(
         labels, {"weak": weak[None], "strong": strong[None], "seeds": np.tile(strong, (9, 1))}
     )
     gap = pairs.difference("strong", "weak")
@@ -115,7 +129,7 @@ def test_a_difference_is_paired_and_over_those_that_both_scored(rng):
 
 
 def test_a_coin_does_not_beat_the_majority_class(rng):
-    pairs = Pairs(
+    pairs = pairs_of(
         np.arange(400) < 200, {"coin": rng.random((1, 400)), "majority": np.ones((1, 400))}
     )
     gap = pairs.difference("coin", "majority")

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import lexjax
-from lexjax.systems import KINDS
+from lexjax.systems import System
 
 
 def read_rows(folder):
@@ -20,7 +20,7 @@ def test_the_files_agree_with_each_other_and_with_the_cohort(simulated, tmp_path
     subjects = list(simulated.subjects)
     subjects[0] = dataclasses.replace(subjects[0], recordings=())
     subjects[1] = dataclasses.replace(subjects[1], recordings=(), tokens=())
-    cohort = dataclasses.replace(simulated, subjects=tuple(subjects))
+    cohort = dataclasses.replace(simulated, samples=tuple(subjects))
     lexjax.evaluate(cohort, ["la-ac", "svm", "lstm"], folds=3, seeds=2, epochs=2, out=tmp_path)
 
     assert sorted(path.name for path in tmp_path.iterdir()) == [
@@ -92,11 +92,11 @@ def test_a_collapsed_fit_is_reported(text_cohort):
 
 
 def test_a_diverged_fit_gives_no_score_and_is_reported(text_cohort, tmp_path):
-    class Diverging(KINDS["la-a"]):
+    class Diverging(System):
         def score(self, data, runs, fits, watch):
             return np.full(runs.role.shape, np.nan)
 
-    result = lexjax.evaluate(text_cohort(), {"mine": Diverging(k=20)})
+    result = lexjax.evaluate(text_cohort(), {"mine": Diverging()})
     result.save(tmp_path)
     assert {(row["score"], row["prediction"]) for row in read_rows(tmp_path)} == {("", "")}
     assert "mine: 5 of its fits diverged" in str(result)
@@ -120,6 +120,7 @@ def assert_even_handed(results):
 
 
 @pytest.mark.parametrize("prevalence", [0.2, 0.3])
+@pytest.mark.slow
 def test_a_rare_class_is_found_as_often_as_the_common_one(tmp_path, prevalence):
     results = []
     for draw in range(6):
@@ -135,6 +136,7 @@ def test_a_rare_class_is_found_as_often_as_the_common_one(tmp_path, prevalence):
         assert_even_handed([result.systems[name] for result in results])
 
 
+@pytest.mark.slow
 def test_real_cohorts_reach_their_floors(real_data):
     voices = lexjax.load_cohort(real_data / "voice_disorder/cohort.csv", positive="patient")
     result = lexjax.evaluate(voices, ["svm", "egemaps"])

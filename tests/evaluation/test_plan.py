@@ -45,7 +45,7 @@ def test_folds_are_stratified_by_cell_and_differ_by_seed(text_cohort):
         assert np.ptp([np.bincount(cells[fold_of == fold]) for fold in range(5)], axis=0).max() == 1
     assert (plan.fold_of[0] != plan.fold_of[1]).any()
 
-    runs = KINDS["la-a"](mitigation="balance").adopt(plan.runs(), np.ones(47, bool))
+    runs = KINDS["la-a"].changed(mitigation="balance").adopt(plan.runs(), np.ones(47, bool))
     assert (runs.group == cells).all()
     later = make_plan(plan.cohort, Design(confounder="sex", seed=1))
     alone = later.runs()

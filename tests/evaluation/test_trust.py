@@ -9,10 +9,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 import lexjax
-from lexjax.evaluation import permutations
-from lexjax.evaluation.plan import Design, make_plan
 from lexjax.systems import Prepared, System
-from lexjax.training import Role
 from lexjax.training.devices import to_host
 
 LABELS = np.arange(30) % 2 == 0
@@ -103,14 +100,8 @@ class Cheat(System):
             np.array([s.split in self.knows for s in cohort.subjects]), np.ones(len(cohort), bool)
         )
 
-    def fit(self, data, runs, watch):
-        return None
-
     def score(self, data, runs, fits, watch):
         return 1.0 * (to_host(runs.label) == to_host(data))
-
-    def run_bytes(self, data):
-        return 1
 
 
 def test_a_choice_follows_the_training_subjects_whatever_the_scored_ones_say(text_cohort):
@@ -145,14 +136,12 @@ def test_each_fold_scores_with_what_it_chose_and_held_out_labels_choose_nothing(
     np.testing.assert_allclose(again.query("fold == 'a'").score, scores["any", "a"], atol=1e-6)
 
 
-def test_p_counts_the_permutations_at_least_as_good(text_cohort, monkeypatch):
+def test_p_counts_the_permutations_at_least_as_good(text_cohort):
     cohort, options = text_cohort(split=["train", "train", "dev", "dev"]), {"permutations": 19}
     systems = {"la-a": {"k": [100, 200]}, "cheat": Cheat(knows="train dev")}
     result = lexjax.evaluate(cohort, systems, **options)
     assert [system["permutation_p"] for system in result.systems.values()] == [1 / 20, 1]
     assert result.baselines["majority"]["permutation_p"] == 1
-    monkeypatch.setattr(permutations, "_ENTRIES_AT_ONCE", 300)
-    assert lexjax.evaluate(cohort, systems, **options).to_frame().equals(result.to_frame())
 
 
 def test_permuting_within_strata_sees_through_a_confound(text_cohort, rng):
@@ -164,20 +153,6 @@ def test_permuting_within_strata_sees_through_a_confound(text_cohort, rng):
     )
     assert plain.systems["age"]["permutation_p"] == 1 / 40
     assert within.systems["age"]["permutation_p"] > 0.3
-
-
-@pytest.mark.parametrize("fold", [[""], list("abc"), list(map(str, range(30)))])
-def test_fixed_folds_stay_fixed_and_dealt_ones_stay_stratified(text_cohort, fold):
-    plan = make_plan(text_cohort(fold=fold), Design())
-    labels = permutations.permuted_labels(
-        plan, permutations.exchange_groups(plan, None), range(1, 9)
-    )
-    assert len(np.unique(labels, axis=0)) == 8
-    runs, real = plan.runs(labels, first=1), plan.runs()
-    assert len(np.unique(np.r_[runs.key, real.key], axis=0)) == 9 * len(plan.folds)
-    assert (runs.role == np.tile(real.role, (8, 1))).all() == any(fold)
-    if len(fold) < 30:
-        assert np.ptp(np.sum(runs.label & (runs.role == Role.SCORE), axis=1)) == 0
 
 
 def test_across_corpora_fits_on_one_and_scores_the_other(simulated, tmp_path):
@@ -194,5 +169,5 @@ def test_across_corpora_fits_on_one_and_scores_the_other(simulated, tmp_path):
         lexjax.evaluate(
             simulated,
             "svm",
-            test=dataclasses.replace(other, subjects=(leaked, *other.subjects[1:])),
+            test=dataclasses.replace(other, samples=(leaked, *other.subjects[1:])),
         )

@@ -17,6 +17,7 @@ def quick(table, positive, out):
     )
 
 
+@pytest.mark.slow
 def test_the_2021_tables_come_twice_beside_the_papers_and_resume(
     simulated_table, tmp_path, capsys, monkeypatch
 ):
@@ -47,6 +48,7 @@ def test_the_2021_tables_come_twice_beside_the_papers_and_resume(
     assert capsys.readouterr().out == printed
 
 
+@pytest.mark.slow
 def test_the_2025_tables_split_one_model_by_group(tmp_path, capsys):
     table = lexjax.simulate_cohort(tmp_path, subjects=30, prevalence=0.5, seconds=1)
     tables_2025.tables(quick(table, "case", tmp_path / "out"), "decline", cognospeak=True)
@@ -60,6 +62,7 @@ def test_the_2025_tables_split_one_model_by_group(tmp_path, capsys):
     assert (row[2], row[-1]) == (f"{(own.label == own.prediction).mean():.3f}", "0.751")
 
 
+@pytest.mark.slow
 def test_balance_lifts_every_cell_of_the_planted_confound(real_data):
     cohort = lexjax.load_cohort(real_data / "voice_disorder/cohort.csv", positive="patient")
     recalls = planted_confound.recalls(cohort, draws=30)

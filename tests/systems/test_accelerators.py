@@ -1,7 +1,5 @@
 """What can be checked of a GPU and a TPU without one."""
 
-import dataclasses
-
 import jax
 import jax.export
 import numpy as np
@@ -10,8 +8,9 @@ import pytest
 import lexjax
 from lexjax.acoustic import frame_periods
 from lexjax.systems import KINDS
-from lexjax.training import devices, store
-from tests.systems.test_every_system import fit_and_score, runs_of, take
+from lexjax.training import mapped, store
+from lexjax.training.devices import compiled
+from tests.systems.test_every_system import fit_and_score, in_pairs, runs_of, take
 
 PLATFORMS = "cuda", "tpu"
 CASES = {
@@ -34,24 +33,38 @@ def lower(program, *arguments):
     assert "f64" not in exported.mlir_module()
 
 
-@pytest.mark.parametrize("kind", CASES)
-def test_every_program_of_a_system_lowers(simulated, monkeypatch, kind):
-    program, calls = devices._program, {}
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [
+        *(
+            pytest.param(kind, None, marks=[pytest.mark.slow] * kind.startswith("cnn"))
+            for kind in CASES
+        ),
+        *(
+            pytest.param(kind, target, marks=pytest.mark.slow)
+            for kind in ("la-ac", "mla")
+            for target in ("several", "number")
+        ),
+    ],
+)
+def test_every_program_of_a_system_lowers(simulated, monkeypatch, kind, target):
+    calls, simulated = {}, in_pairs(simulated, target) if target else simulated
 
     def recording(function, *arguments):
         calls[function] = arguments
-        return program(function, *arguments)
+        return mapped(function, *arguments)
 
-    monkeypatch.setattr(devices, "_program", recording)
+    for module in "systems.vector", "systems.network", "training.heads", "training.loops":
+        monkeypatch.setattr(f"lexjax.{module}.mapped", recording)
     if kind == "lstm":
         monkeypatch.setattr(store, "room_for_data", lambda: 0)
     runs = take(runs_of(simulated), [0, 1])
-    _, scores = fit_and_score(KINDS[kind](**CASES[kind]), simulated, runs, run_bytes=1)
+    _, scores = fit_and_score(KINDS[kind].changed(**CASES[kind]), simulated, runs, run_bytes=1)
     assert np.isfinite(scores).all()
     assert len(calls) >= 3
     assert (kind == "cnn-raw") == ("review" in {function.__name__ for function in calls})
     for function, arguments in calls.items():
-        lower(program, function, *arguments)
+        lower(*compiled(function, *arguments))
 
 
 def test_the_filters_lower():
@@ -65,11 +78,15 @@ def test_a_host_callback_would_fail_that_check():
 
 
 @pytest.mark.parametrize(
-    ("kind", "settings"), [("lstm", {"epochs": 5}), ("cnn-raw", {"steps": 2, "network": "seg"})]
+    ("kind", "settings"),
+    [
+        ("lstm", {"epochs": 5}),
+        pytest.param("cnn-raw", {"steps": 2, "network": "seg"}, marks=pytest.mark.slow),
+    ],
 )
 def test_bfloat16_keeps_float32_parameters_and_stays_close(simulated, kind, settings):
-    system, run = KINDS[kind](**settings), take(runs_of(simulated), [0])
+    system, run = KINDS[kind].changed(**settings), take(runs_of(simulated), [0])
     _, full = fit_and_score(system, simulated, run)
-    fits, half = fit_and_score(dataclasses.replace(system, precision="bfloat16"), simulated, run)
+    fits, half = fit_and_score(system.changed(precision="bfloat16"), simulated, run)
     assert {leaf.dtype for leaf in jax.tree.leaves(fits.params)} == {np.dtype("float32")}
     assert 0 < np.abs(half - full).max() < 0.02

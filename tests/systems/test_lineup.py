@@ -1,15 +1,22 @@
+from collections import namedtuple
+from types import SimpleNamespace
+
 import pytest
 
 import lexjax
-from lexjax.systems import KINDS, network
-from lexjax.systems.lineup import Lineup, make_lineup
+from lexjax.systems import KINDS
+from lexjax.systems.lineup import make_lineup
+
+Made = namedtuple("Made", "systems votes notices")
 
 
 @pytest.fixture
 def lineup(simulated):
     def make(systems=None, preset=None, confounded=False, **shared):
-        *groups, notices = make_lineup(simulated, systems, preset, shared, confounded=confounded)
-        return Lineup(*({name: only for name, (only,) in each.items()} for each in groups), notices)
+        made = make_lineup(simulated, systems, preset, shared, confounded=confounded)
+        found = {name: SimpleNamespace(**only.describe()) for name, (only,) in made.systems.items()}
+        votes = {name: found.pop(name) for name in made.systems if name not in made.fitted}
+        return Made(found, votes, made.notices)
 
     return make
 
@@ -17,26 +24,25 @@ def lineup(simulated):
 def test_the_default_systems_and_their_vote(lineup):
     systems, votes, _ = lineup()
     assert list(systems) == ["la-a", "la-ac", "cnn-zff", "cnn-lpr", "svm", "lstm", "mla"]
-    assert votes["vote"].members == tuple(systems)
+    assert votes["vote"].members == list(systems)
     assert {system.mitigation for system in systems.values()} == {"none"}
 
 
 def test_a_vote_of_two_is_made_only_on_request(lineup):
     assert not lineup(["svm", "lstm"]).votes
-    assert lineup(["svm", "lstm", "vote"]).votes["vote"].members == ("svm", "lstm")
+    assert lineup(["svm", "lstm", "vote"]).votes["vote"].members == ["svm", "lstm"]
 
 
 def test_named_settings_and_shared_ones(lineup):
     named = {
         "zff-seg": {"kind": "cnn-zff", "network": "seg", "window": 4, "steps": 900},
-        "small": KINDS["la-a"](k=100),
+        "small": KINDS["la-a"].changed(k=100),
         "svm": {},
         "pair": {"members": ["small", "svm"]},
     }
     systems, votes, notices = lineup(named, confounded=True, steps=5, epochs=1)
-    assert systems["zff-seg"] == KINDS["cnn-zff"](
-        network="seg", window=4, steps=5, mitigation="balance"
-    )
+    expected = KINDS["cnn-zff"].changed(network="seg", window=4, steps=5, mitigation="balance")
+    assert vars(systems["zff-seg"]) == expected.describe()
     assert systems["small"].k == 100
     assert list(votes) == ["pair"]
     assert notices == ["none of these systems has the setting epochs"]
@@ -63,14 +69,14 @@ def test_the_preset_pairs_each_model_and_has_no_vote(lineup):
 def test_the_2021_presets_hold_the_first_vote_of_table_3(lineup):
     systems, votes, _ = lineup(preset="depression-2021")
     ac, a, zff, lpr = systems.values()
-    assert votes["vote"].members == tuple(systems)
+    assert votes["vote"].members == list(systems)
     assert [(s.k, s.classifier, s.scale) for s in (ac, a)] == [
         (100, "linear-svc", False),
         (100, "tree", False),
     ]
-    assert [(s.kind, s.samples, s.published) for s in (zff, lpr)] == [
-        ("cnn-zff", 4000, True),
-        ("cnn-lpr", 4000, True),
+    assert [(s.kind, s.window, s.schedule) for s in (zff, lpr)] == [
+        ("cnn-zff", 0.25, "published"),
+        ("cnn-lpr", 0.25, "published"),
     ]
     ac, a, first, second = lineup(preset="dementia-2021").systems.values()
     assert [(s.k, s.classifier) for s in (ac, a)] == [(500, "lbfgs-logistic"), (500, "mlp")]
@@ -103,7 +109,6 @@ def test_bad_settings_are_named(lineup, arguments, message):
 
 
 def test_a_flax_that_cannot_run_on_this_jax_is_named_before_any_work(simulated, monkeypatch):
-    network.require_working_flax.cache_clear()
-    monkeypatch.setattr("flax.linen.Dense.init", lambda *_: network.jax.core.dropped)
+    monkeypatch.setattr("flax.linen.Dense.init", lambda *_: pytest.dropped)
     assert "pip install --upgrade flax" in lexjax.check(simulated, systems="lstm")["problems"][0]
     assert not lexjax.check(simulated, systems="svm")["problems"]

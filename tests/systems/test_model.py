@@ -14,6 +14,7 @@ import lexjax
 from tests.helpers import DATA, every_system
 
 
+@pytest.mark.slow
 def test_every_system_scores_alike_after_saving_whoever_else_is_there(simulated, tmp_path, request):
     systems = every_system()
     for name in "features", "cnn-published":
@@ -109,7 +110,7 @@ def test_svm_trained_on_half_of_a_real_cohort_holds_on_the_rest(real_data):
     first = np.arange(len(cohort)) % 2 == 0
     rest = cohort.select(~first)
     given = lexjax.train(cohort.select(first), "svm").predict(
-        dataclasses.replace(rest, positive="")
+        dataclasses.replace(rest, target=None)
     )
     assert f1_score(rest.labels, given.prediction == "patient", average="macro") >= 0.72
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import lexjax
-from lexjax.features.descriptors import frame_descriptors
+from tests.helpers import study
 
 QUICK = {"folds": 2, "baselines": False}
 
@@ -21,8 +21,7 @@ class Mean(nn.Module):
 
 
 def test_own_frames_go_the_way_of_ours(simulated):
-    tables = frame_descriptors().over(simulated)
-    frames = {subject.id: x for subject, x in zip(simulated.subjects, tables, strict=True)}
+    frames = lexjax.extract_features(simulated, "lstm")
     systems = {"lstm": {}, "mine": {"kind": "lstm", "frames": frames}}
     options = {"epochs": 2, "confounder": "decline", "mitigation": "wasserstein"}
     scores = lexjax.evaluate(simulated, systems, **options, **QUICK).predictions.score.to_numpy()
@@ -59,10 +58,37 @@ def test_an_own_system_saves_no_code_or_id_and_loads_when_given_again(text_cohor
     pd.testing.assert_frame_equal(loaded.predict(cohort), model.predict(cohort))
 
 
+class WithStatistics(nn.Module):
+    outputs: int = 1
+
+    @nn.compact
+    def __call__(self, x, train):
+        hidden = nn.BatchNorm(use_running_average=not train, momentum=0.5)(7 + x.mean(axis=1))
+        return nn.Dense(self.outputs)(hidden)
+
+
+@pytest.mark.parametrize(("loading", "outputs"), [({}, 3), ({"target": "label"}, 1)])
+def test_batch_norm_and_an_optax_optimiser_train_and_are_saved(loading, outputs, tmp_path, rng):
+    cohort = lexjax.load_cohort(study(np.arange(30) % 3 * 10), **loading)
+    frames = {s.id: rng.normal(np.eye(3)[i % 3], 0.1, (4, 3)) for i, s in enumerate(cohort.samples)}
+    optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(0.03))
+    mine = {"kind": "lstm", "module": WithStatistics(outputs), "frames": frames, "segment": 4}
+    systems = {"mine": mine | {"optimiser": optimiser}, "still": mine | {"optimiser": optax.sgd(0)}}
+    model = lexjax.train(cohort, systems, rate=1e-9)
+    statistics = model.fits["mine"].params["batch_stats"]["module"]["BatchNorm_0"]
+    np.testing.assert_allclose(statistics["mean"], 7, atol=0.5)
+    found = model.predict(cohort)
+    errors = abs(found.prediction.astype(float) - np.arange(60) % 3 * 10)
+    assert errors[:30].mean() < 2 < errors[30:].mean()
+    model.save(tmp_path)
+    alone = lexjax.load_model(tmp_path, systems=systems).predict(cohort.select(np.arange(30) < 1))
+    np.testing.assert_allclose(alone.score, found.score[::30], atol=1e-5)
+
+
 class Normed(nn.Module):
     @nn.compact
     def __call__(self, x):
-        return nn.BatchNorm(use_running_average=True)(x).mean(axis=(1, 2))
+        return nn.BatchNorm(use_running_average=False)(x).mean(axis=(1, 2))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +98,7 @@ class Normed(nn.Module):
         ({"features": {"nobody": [1.0]}}, "none of the cohort's subjects"),
         ({"features": {"s00": [1.0], "s01": [1.0, 2.0]}}, r"subject s01\): its features have"),
         ({"kind": "lstm", "frames": lambda _: np.ones((9, 2)), "module": nn.Dense(2)}, "one logit"),
-        ({"kind": "lstm", "frames": lambda _: np.ones((9, 2)), "module": Normed()}, "LayerNorm"),
+        ({"kind": "lstm", "frames": lambda _: np.ones((9, 2)), "module": Normed()}, "take train="),
     ],
 )
 def test_a_misfit_is_explained(text_cohort, settings, message):

@@ -18,12 +18,12 @@ RUNS = fold_runs(np.arange(22) < 9, 11)
 DATA = np.arange(22, dtype=np.float32)
 
 
-def weighted_noise(_, data, run):
+def weighted_noise(data, run):
     return {"sum": jnp.sum(run.weight * data), "bits": jax.random.bits(run.key)}
 
 
 def work(data, runs, watch):
-    return mapped(weighted_noise, None, data, runs)
+    return mapped(weighted_noise, data, runs)
 
 
 @pytest.mark.parametrize(("devices", "width"), [(1, 1), (1, 4), (1, 50), (4, 1), (4, 2), (3, 50)])
@@ -32,14 +32,14 @@ def test_any_chunking_equals_a_loop_and_compiles_once(monkeypatch, devices, widt
     chex.clear_trace_counter()
     once, seen = chex.assert_max_traces(weighted_noise, n=1), []
     swept = sweep(
-        lambda data, runs, watch: mapped(once, None, data, runs),
+        lambda data, runs, watch: mapped(once, data, runs),
         DATA,
         RUNS,
         run_bytes=1,
         devices=jax.devices()[:devices],
         progress=seen.append,
     )
-    looped = [weighted_noise(None, DATA, take(RUNS, i)) for i in range(11)]
+    looped = [weighted_noise(DATA, take(RUNS, i)) for i in range(11)]
     assert swept["bits"].tolist() == [int(each["bits"]) for each in looped]
     np.testing.assert_allclose(swept["sum"], [each["sum"] for each in looped], rtol=1e-6)
     assert seen == sorted(seen)
@@ -53,7 +53,7 @@ def test_ever_more_programs_do_not_use_up_the_memory_maps(monkeypatch):
         return Path("/proc/self/maps").read_text().count("\n")
 
     growing = [maps_after(subjects) for subjects in range(6, 14)]
-    monkeypatch.setattr("lexjax.training.devices._MOST_MAPS", growing[-2])
+    monkeypatch.setattr("lexjax.training.devices.MOST_MAPS", growing[-2])
     assert maps_after(14) < growing[-2] < growing[-1]
 
 
@@ -71,7 +71,7 @@ def test_running_out_of_memory_leads_to_smaller_chunks():
     np.testing.assert_array_equal(swept["bits"], sweep(work, DATA, RUNS, run_bytes=1)["bits"])
 
 
-def too_large(_, data, run):
+def too_large(run):
     """Asks for 128 TB, which no allocator has."""
     return jnp.sort(jnp.cumsum(jnp.full((2**23, 2**23), run.role[0]), axis=0), axis=1)[:2, :2]
 
@@ -79,7 +79,7 @@ def too_large(_, data, run):
 def test_a_real_failure_to_allocate_leads_to_smaller_chunks():
     def cramped(data, runs, watch):
         if len(runs.key) > 2:
-            return mapped(too_large, None, data, runs)
+            return mapped(too_large, runs)
         return work(data, runs, watch)
 
     swept = sweep(cramped, DATA, take(RUNS, slice(3)), run_bytes=1, devices=jax.devices()[:1])
@@ -124,3 +124,11 @@ def test_signals_that_cannot_be_placed_are_streamed_and_other_data_is_explained(
     assert sweep(read, Store(huge, DATA, DATA), RUNS, run_bytes=1).tolist() == [1] * 11
     with pytest.raises(lexjax.InputError, match="too little memory for even one fit"):
         sweep(read, huge, RUNS, run_bytes=1)
+
+
+def test_a_plain_table_maps_inside_jit_grad_and_vmap():
+    def total(scale):
+        return work(scale * DATA, RUNS, None)["sum"].sum()
+
+    expected = sweep(work, DATA, RUNS, run_bytes=1)["sum"].sum()
+    np.testing.assert_allclose(jax.jit(jax.vmap(jax.grad(total)))(jnp.ones(2)), expected, rtol=1e-5)

@@ -48,7 +48,7 @@ def decisions(system, x, runs=RUNS):
     def work(data, runs, watch):
         return system.score(data, runs, system.fit(data, runs, watch), watch)
 
-    return logit(sweep(work, x, runs, run_bytes=1)[0])
+    return logit(sweep(work, x, runs, run_bytes=1)[0, :, 0])
 
 
 def by_scikit_learn(name, x, trains, masked=False):
@@ -63,7 +63,9 @@ def by_scikit_learn(name, x, trains, masked=False):
 @pytest.mark.parametrize("name", ORACLES)
 @pytest.mark.parametrize("mitigation", ["none", "wasserstein"])
 def test_a_fit_equals_a_scikit_learn_pipeline(x, name, mitigation):
-    system = KINDS["svm"](classifier=name, C=0.5, mitigation=mitigation, move_threshold=False)
+    system = KINDS["svm"].changed(
+        classifier=name, C=0.5, mitigation=mitigation, move_threshold=False
+    )
     expected = by_scikit_learn(name, x, take(RUNS, 0).trains, system.masked)
     np.testing.assert_allclose(decisions(system, x), expected, atol=1e-2)
 
@@ -73,7 +75,7 @@ def test_the_threshold_lies_midway_between_the_inner_held_out_means(x):
     for role in np.asarray(inner_runs(run, 5).role):
         held_out += by_scikit_learn("logistic", x, role == Role.TRAIN) * (role == Role.SCORE)
     midway = np.mean([held_out[run.trains & (c == LABELS)].mean() for c in (0, 1)])
-    system = KINDS["svm"](classifier="logistic", C=0.5)
+    system = KINDS["svm"].changed(classifier="logistic", C=0.5)
     unmoved = decisions(dataclasses.replace(system, move_threshold=False), x)
     assert abs(midway) > 0.01
     np.testing.assert_allclose(unmoved - decisions(system, x), midway, atol=1e-3)
@@ -82,7 +84,7 @@ def test_the_threshold_lies_midway_between_the_inner_held_out_means(x):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", FOOTNOTE_4)
 def test_the_published_classifiers_decide_as_scikit_learn_does(x, name):
-    system = KINDS["svm"](classifier=name, C=1, **PUBLISHED_TEXT)
+    system = KINDS["svm"].changed(classifier=name, C=1, **PUBLISHED_TEXT)
     runs, trains = system.adopt(RUNS, np.ones(70, bool)), take(RUNS, 0).trains
     expected = FOOTNOTE_4[name].fit(x[trains], LABELS[trains]).predict(x)
     assert 0 < expected.sum() < 70
@@ -93,12 +95,13 @@ def test_the_published_classifiers_decide_as_scikit_learn_does(x, name):
 def test_a_users_estimator_gets_the_weights_masks_and_threshold_of_ours(x, mitigation):
     theirs = make_pipeline("passthrough", SVC(C=0.5))
     ours, mine = (
-        KINDS["svm"](classifier=c, C=0.5, mitigation=mitigation) for c in ("rbf-svc", theirs)
+        KINDS["svm"].changed(classifier=c, C=0.5, mitigation=mitigation)
+        for c in ("rbf-svc", theirs)
     )
     np.testing.assert_allclose(decisions(mine, x), decisions(ours, x), atol=1e-4)
 
 
 def test_an_estimator_that_takes_no_weights_has_rows_repeated(x):
     run = take(RUNS, 0)
-    fitted = fit_estimator(KNeighborsClassifier(), x, LABELS, np.asarray(run.weight))
-    assert np.bincount(fitted._y).tolist() == [25, 25]
+    fitted = fit_estimator(KNeighborsClassifier(50), run.target, x, LABELS, np.asarray(run.weight))
+    assert fitted.predict_proba(x[:1]).tolist() == [[0.5, 0.5]]

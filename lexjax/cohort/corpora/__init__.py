@@ -40,6 +40,7 @@ def import_corpus(
     Args:
         corpus: `daic-woz`, `e-daic`, `adress` or `androids`.
         folder: the download, or any folder above it. Nothing is written into the corpus.
+        out: the table, which is CSV.
         task: for `androids`: `reading` or `interview`.
         labels: for `adress`: the separate file of test labels.
         skip_repairs: known faults to leave as they are, by kind, or `all`.
@@ -47,6 +48,14 @@ def import_corpus(
 
     Returns:
         an account of what was written, repaired and left out.
+
+    >>> import lexjax
+    >>> (folder := Path("ADReSS/train/transcription/cc")).mkdir(parents=True)
+    >>> lines = "@UTF8", "@Begin", "@Participants:\\tPAR Participant", "*PAR:\\ta boy .", "@End"
+    >>> _ = (folder / "S001.cha").write_text("\\n".join(lines))
+    >>> account = lexjax.import_corpus("adress", "ADReSS", "adress.csv")
+    >>> lexjax.load_cohort("adress.csv").samples[0].label
+    'control'
     """
     if corpus not in _READERS:
         raise InputError(f"there is no corpus {corpus!r}; there are {', '.join(_READERS)}")

@@ -4,20 +4,22 @@ import csv
 import functools
 import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from lexjax.errors import InputError
-from lexjax.evaluation.pipeline import Assessment
-from lexjax.evaluation.predictions import COLUMNS
+from lexjax.evaluation.result import Result
 from lexjax.evaluation.verdicts import verdict
-from lexjax.files import read_together, refuse_foreign, replace_together
+from lexjax.files import PathLike, read_together, refuse_foreign, replace_together
 from lexjax.formats import damaged, manifest_bytes, parse_manifest
 from lexjax.report import page, tables
+from lexjax.schema import Record, migrate_data, target_of
 from lexjax.sheets import to_csv, unguarded
+from lexjax.systems.predictions import score_names
+from lexjax.targets import Number
 
 _MANIFEST, _PREDICTIONS, _BASELINES = "results.json", "predictions.csv", "baselines.csv"
 _WRITERS = {
@@ -29,11 +31,11 @@ _WRITERS = {
 }
 
 
-def write_result(result: Assessment, folder: Path) -> None:
+def write_result(result: Result, folder: Path) -> None:
     files = {name: write(result).encode() for name, write in _WRITERS.items()}
     stored = {key: getattr(result, key) for key in ("systems", "baselines", "comparisons")}
     digests = {name: _digest(content) for name, content in files.items()}
-    files[_MANIFEST] = manifest_bytes(stored | result.record | {"files": digests})
+    files[_MANIFEST] = manifest_bytes(stored | dict(result.record) | {"files": digests})
     replace_together(folder, files, check_folder)
 
 
@@ -43,7 +45,7 @@ def check_folder(folder: Path) -> None:
         version, stored = parse_manifest(read_together(folder, [_MANIFEST]), folder / _MANIFEST, "")
     except InputError:
         version, stored = 0, {}
-    earlier = functools.cache(lambda: read_result(folder))
+    earlier = functools.cache(lambda: load_result(folder))
 
     def is_ours(path: Path) -> bool:
         if path.name == _MANIFEST or "comparisons" not in stored:
@@ -59,52 +61,76 @@ def check_folder(folder: Path) -> None:
     refuse_foreign((folder / name for name in (*_WRITERS, _MANIFEST)), is_ours)
 
 
-def read_result(folder: Path) -> Assessment:
+def load_result(folder: PathLike) -> Result:
+    """Open a stored result.
+
+    Args:
+        folder: where `evaluate` or `Result.save` wrote it.
+
+    >>> import lexjax
+    >>> table = lexjax.simulate_cohort("simulated", subjects=20, effect=3, seconds=0.2)
+    >>> cohort = lexjax.load_cohort(table, positive="case")
+    >>> lexjax.evaluate(cohort, "bow").save("results")
+    >>> list(lexjax.load_result("results").systems)
+    ['bow']
+    """
+    folder = Path(folder)
     files = read_together(folder, [_MANIFEST, _PREDICTIONS, _BASELINES])
+    record: Any
     version, record = parse_manifest(files, folder / _MANIFEST, "a result")
     record.pop("files", None)
     try:
         if version == 1:
             _migrate_format_1(record)
         systems, baselines, comparisons = map(record.pop, ("systems", "baselines", "comparisons"))
-        rows = record["data"]["held_out"] * record["settings"]["seeds"]
-        folds = record["settings"]["fold_names"]
+        tables = [
+            _read_predictions(files, folder / name, record, len(scorers))
+            for name, scorers in [(_PREDICTIONS, systems), (_BASELINES, baselines)]
+        ]
     except KeyError:
         raise damaged(folder / _MANIFEST) from None
-    return Assessment(
-        systems,
-        baselines,
-        comparisons,
-        _read_predictions(files, folder / _PREDICTIONS, rows * len(systems), folds),
-        _read_predictions(files, folder / _BASELINES, rows * len(baselines), folds),
-        record,
-    )
+    return Result(systems, baselines, comparisons, tables[0], tables[1], record)
 
 
 def _migrate_format_1(stored: dict[str, Any]) -> None:
     """It has no verdicts, and had no baseline for the recording, which one needs."""
     heard = any(group["hours"] for group in stored["census"]["groups"].values())
     stored |= {"untried": [], "vetoes": ["there is no baseline for recording"] * heard}
+    stored["settings"] |= {"group": None, "permuted_seed": None}
+    migrate_data(stored["data"])
+    target = target_of(stored["data"])
     for name, system in stored["systems"].items():
-        system["verdict"] = verdict(name, system, stored["comparisons"], stored["vetoes"])
+        system["verdict"] = verdict(target, name, system, stored["comparisons"], stored["vetoes"])
 
 
 def _read_predictions(
-    files: Mapping[str, bytes], path: Path, count: int, folds: list[int | str]
+    files: Mapping[str, bytes], path: Path, record: Record, scorers: int
 ) -> pd.DataFrame:
-    names = {str(fold): fold for fold in folds}
+    data, settings = record["data"], record["settings"]
+    target, folds = target_of(data), {str(fold): fold for fold in settings["fold_names"]}
+
+    def number(cell: str) -> float:
+        return float(cell or "nan")
+
+    truth = number if isinstance(target, Number) else lambda cell: cell or None
+    types: dict[str, Callable[[str], Any]] = {"system": str, "seed": int, "fold": folds.__getitem__}
+    types |= dict.fromkeys(["subject", *data["per"]], str)
+    types |= {"label": truth, "score": number, "prediction": truth}
+    types |= dict.fromkeys(score_names(target), number) | (
+        {"group": str} if settings["group"] else {}
+    )
+    count = data["held_out"] * settings["seeds"] * scorers
     try:
         text = io.StringIO(files[path.name].decode("utf-8-sig"), newline="")
         header, *cells = (list(map(unguarded, row)) for row in csv.reader(text) if row)
         rows = [
-            (system, int(seed), names[fold], subject, label, float(score or "nan"), given or None)
-            for system, seed, fold, subject, label, score, given in cells
+            [read(cell) for read, cell in zip(types.values(), row, strict=True)] for row in cells
         ]
     except (ValueError, KeyError):
         raise damaged(path) from None
-    if header != COLUMNS or len(rows) != count:
+    if header != list(types) or len(rows) != count:
         raise damaged(path)
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=header)
 
 
 def _digest(content: bytes) -> str:

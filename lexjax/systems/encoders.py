@@ -1,0 +1,167 @@
+"""From a feature to one vector for each sample. The lexical encoders learn how from each run."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from jax import Array
+from pydantic import Field
+
+from lexjax.cohort import Cohort
+from lexjax.cohort.features import Feature
+from lexjax.lexical import Documents, Lexicons, encode_documents, fit_lexicons
+from lexjax.lexical.availability import features_of
+from lexjax.lexical.bag import Bag, fit_bag, tf_idf
+from lexjax.lexical.documents import count_terms, first_uses, spell_terms
+from lexjax.settings import Count, Positive, Settings
+from lexjax.systems.base import Prepared
+from lexjax.training.runs import Run
+
+Counts = tuple[Array, Array | None]  # (n, v), and where each person first has each term
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Encoder(Settings):
+    """For a feature that is a vector already. The data is (n, d)."""
+
+    def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
+        vectors, names = feature.table(cohort)
+        prepared = finite_vectors(map(self.pool, vectors), names)
+        if feature.reads == "tokens":  # no words are not shares of 0
+            return prepared._replace(usable=cohort.having("text"))
+        return prepared
+
+    def pool(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def fit(self, data: Any, run: Run) -> Any:
+        return None
+
+    def encode(self, learnt: Any, data: Any) -> Array:
+        """(n, d)."""
+        return data
+
+    def label_free(self, data: Any) -> np.ndarray:
+        """(n, at least as many columns as have names): what `fit` starts from."""
+        return data
+
+    def spell(self, learnt: Any, names: Sequence[str]) -> Any:
+        return learnt
+
+    def size(self, data: Any) -> int:
+        """How many numbers the vectors hold in all."""
+        return data.size
+
+    @property
+    def unscaled(self) -> slice:
+        return slice(0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MeanFrame(Encoder):
+    def pool(self, array: np.ndarray) -> np.ndarray:
+        return array.mean(axis=0, dtype=float) if len(array) else np.full(array.shape[1], np.nan)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Availability(Encoder):
+    """The CombMNZ score of each of the k most available terms.
+
+    Attributes:
+        k: the size of a lexicon, and the position at which a word's weight has fallen to w.
+        m: the shape of that fall.
+        min_subjects: how many training subjects must have used a word for a lexicon to hold it.
+        correlations: add the sample's rank correlation to each lexicon.
+    """
+
+    fixed = ("correlations",)
+    for_fitting = "correlations", "min_subjects"
+
+    k: Annotated[int, Field(ge=2, le=100_000)] = 500
+    w: Annotated[float, Field(gt=0, lt=1)] = 1e-4
+    m: Positive = 0.8
+    min_subjects: Count = 2
+    correlations: bool = False
+
+    def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
+        documents = [sample.tokens for sample in cohort.samples]
+        vocabulary, encoded = encode_documents(
+            documents,
+            k=self.k,
+            w=self.w,
+            m=self.m,
+            known=cohort.known_words,
+            persons=cohort.repeats,
+        )
+        return Prepared(encoded, cohort.having("text"), vocabulary)
+
+    def fit(self, data: Documents, run: Run) -> Lexicons:
+        classes = len(run.target.sides)
+        return fit_lexicons(
+            data, run.side, run.share(), min_subjects=self.min_subjects, classes=classes
+        )
+
+    def encode(self, learnt: Lexicons, data: Documents) -> Array:
+        return features_of(learnt, data, correlations=self.correlations)
+
+    def label_free(self, data: Documents) -> np.ndarray:
+        return np.asarray(data.own_scores).T
+
+    def spell(self, learnt: Lexicons, names: Sequence[str]) -> Lexicons:
+        terms, scores, columns = learnt
+        return Lexicons._make((spell_terms(terms, names), scores, spell_terms(columns, names)))
+
+    def size(self, data: Documents) -> int:
+        return data.own_terms.size
+
+    @property
+    def unscaled(self) -> slice:
+        # The p values: often within 1e-20 of each other in training, and near 1 for someone new.
+        return slice(self.k + 1, None, 2)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BagOfWords(Encoder):
+    """tf-idf of the most frequent training words.
+
+    Attributes:
+        words: how many.
+        min_subjects: how many training subjects must have used each.
+    """
+
+    for_fitting = ("min_subjects",)
+
+    words: Annotated[int, Field(ge=1, le=100_000)] = 1000
+    min_subjects: Count = Availability.min_subjects
+
+    def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
+        documents = [sample.tokens for sample in cohort.samples]
+        vocabulary, counts = count_terms(documents, self.words, cohort.known_words)
+        data = counts, first_uses(counts, cohort.repeats)
+        return Prepared(data, cohort.having("text"), vocabulary)
+
+    def fit(self, data: Counts, run: Run) -> Bag:
+        counts, firsts = data
+        return fit_bag(
+            counts, run.share(), self.words, min_subjects=self.min_subjects, firsts=firsts
+        )
+
+    def encode(self, learnt: Bag, data: Counts) -> Array:
+        return tf_idf(learnt, data[0])
+
+    def label_free(self, data: Counts) -> np.ndarray:
+        return np.asarray(data[0])
+
+    def spell(self, learnt: Bag, names: Sequence[str]) -> Bag:
+        return Bag._make((spell_terms(learnt.terms, names), learnt.idf))
+
+    def size(self, data: Counts) -> int:
+        return len(data[0]) * self.words
+
+
+def finite_vectors(vectors: Iterable[np.ndarray], names: Sequence[str] = ()) -> Prepared:
+    """A sample whose vector is not finite has no data."""
+    table = np.array(list(vectors), np.float32)
+    usable = np.asarray(np.isfinite(table).all(axis=1))
+    return Prepared(np.where(usable[:, None], table, 0), usable, names)
