@@ -112,6 +112,6 @@ def _mean_over_windows(
         watch.keep(role.name, tally)
         sums = to_host(mapped(steps.sum_windows, trainer, store, runs, fits, picks))
         tally = _Tally(tally.windows + size, tally.sums + sums)
-    watch.keep(role.name, blank)  # the next pass has other parameters
+    watch.reset(role.name, blank)  # the next pass has other parameters
     means = tally.sums / np.maximum(counts, 1)[..., None]
     return means[..., :-1], means[..., -1]

@@ -50,6 +50,10 @@ class Watch:
         self._kept[name] = state
         self.checkpoint.offer(self.rows, self._kept)
 
+    def reset(self, name: str, fresh: Any) -> None:
+        """Like `keep`, but not saved before what came of the old state is kept too."""
+        self._kept[name] = fresh
+
     def report(self, fractions: np.ndarray) -> None:
         self.progress(len(self.checkpoint.results) + float(fractions[: len(self.rows)].sum()))
 
