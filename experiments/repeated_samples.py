@@ -34,14 +34,20 @@ def trial(seed: int, permutations: int) -> Iterator[tuple[str, float]]:
             zip((s.id for s in cohort.samples), voices.reshape(-1, FEATURES), strict=True)
         )
         options: dict[str, Any] = {"seed": seed, "baselines": False, "progress": False}
-        result = lexjax.evaluate(
-            cohort, {"mine": {"features": features}}, permutations=permutations, **options
+        if permutations and name == "two classes":
+            options["permutations"] = permutations
+        result = lexjax.evaluate(cohort, {"mine": {"features": features}}, **options)
+        found, (metric, truth) = result.systems["mine"], result.target.chance
+        if name == "a number":  # its labels have a variance of 1, and nothing predicts them
+            metric, truth = "rmse", np.sqrt(1 + np.mean(result.predictions.score**2))
+            yield f"{name}: r2", found["r2"]["value"]
+        else:
+            yield f"{name}: {metric}", found[metric]["value"]
+        yield (
+            f"{name}: the truth is covered",
+            found[metric]["low"] <= truth <= found[metric]["high"],
         )
-        found, (metric, chance) = result.systems["mine"], result.target.chance
-        shown = "r2" if metric == "pearson_r" else metric
-        yield f"{name}: {shown}", found[shown]["value"]
-        yield f"{name}: chance is covered", found[metric]["low"] <= chance <= found[metric]["high"]
-        if permutations:
+        if found["permutation_p"]:
             yield f"{name}: p below 0.05", found["permutation_p"] < 0.05
 
 
@@ -49,7 +55,7 @@ def trials(cohorts: int, permutations: int = 0) -> list[dict[str, float]]:
     return [dict(trial(seed, permutations)) for seed in range(cohorts)]
 
 
-def repeated_samples(cohorts: int = 200, permutations: int = 0) -> None:
+def repeated_samples(cohorts: int = 200, permutations: int = 39) -> None:
     """Evaluate many simulated cohorts for each kind of target, and print the means."""
     logging.getLogger("lexjax").setLevel(logging.ERROR)
     means = pd.DataFrame(trials(cohorts, permutations)).mean()

@@ -179,9 +179,9 @@ class Classes(Target):
 
     def prior(self, rival: bool) -> tuple[np.ndarray, np.ndarray]:
         """Jeffreys': one right and one wrong in each class, both as sure as can be."""
-        labels = np.repeat(np.arange(len(self.names)), 2)
-        decided = (labels + (np.arange(len(labels)) + rival) % 2) % len(self.names)
-        return labels, np.where(self.members(decided), np.inf, -np.inf)
+        labels = np.arange(len(self.names))[::-1]
+        decided = np.sort(np.c_[labels, np.roll(labels, 1)])[:, :: 1 if rival else -1]
+        return labels.repeat(2), np.where(self.members(decided.ravel()), np.inf, -np.inf)
 
 
 @dataclasses.dataclass(frozen=True)

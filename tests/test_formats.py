@@ -1,4 +1,4 @@
-"""What format version 1 stored must always open. The examples are from a simulated cohort."""
+"""What any format version stored must always open. The examples are from simulated cohorts."""
 
 import json
 import shutil
@@ -60,3 +60,27 @@ def test_a_stored_model_reads_words_and_audio_as_it_was_trained_to(tmp_path):
     found = lexjax.load_model(STORED / "model").predict(tmp_path / "a.csv")
     # As release 0.1.0 scored this file. By today's rules the fifth, of lstm, is 0.46.
     np.testing.assert_allclose(found.score, [0.6357, 1, 1, 0.5077, 0.4118, 0.8], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("two", {"positive": "case"}), ("several", {}), ("number", {"target": "score"})],
+)
+def test_the_examples_of_format_2_open_whole(name, target, tmp_path):
+    stored = DATA / "format-2"
+    features = stored / ("features-several" if name == "several" else "features")
+    found = lexjax.load_model(stored / name / "model").predict(features)
+    expected = pd.read_csv(stored / name / "predicted.csv", dtype={"visit": str})
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4, rtol=0)
+    result = lexjax.load_result(stored / name / "result")
+    assert (
+        lexjax.load_cohort(features, **target).fingerprint() == result.record["data"]["fingerprint"]
+    )
+    result.save(tmp_path)
+    for file in "predictions.csv", "baselines.csv":
+        assert (tmp_path / file).read_bytes() == (stored / name / "result" / file).read_bytes()
+    old, new = (
+        json.loads((x / "results.json").read_text("utf-8"))
+        for x in (stored / name / "result", tmp_path)
+    )
+    assert all(new[key] == old[key] for key in old.keys() - {"files", "format_version"})

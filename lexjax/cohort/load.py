@@ -121,18 +121,8 @@ def survey_cohort(
         cohort = _from_export(source, conditions, per, Cache.at(cache), problems)
     else:
         truths = [rule.column] if rule else [fold_case(target)] if target else []
-        lone = isinstance(source, Path) and not (aims or columns or conditions or per)
-        try:
-            if lone and source.suffix.lower() in SUFFIXES:
-                rows = [Row(subject=source.stem, segment=Segment(row=1, audio=source))]
-            else:
-                rows, problems = read_table(
-                    source, columns or {}, conditions, per, truths, encoding
-                )
-        except NoHeader:
-            if not (lone and (is_chat(source) or source.suffix.lower() == ".txt")):
-                raise
-            rows = [Row(subject=source.stem, segment=Segment(row=1), transcript=source)]
+        lone = not (aims or columns or conditions)
+        rows = _read_rows(source, columns or {}, conditions, per, truths, encoding, lone, problems)
         labelled = not (rule or target) or "label" in truths
         cohort = _gather(rows, per, labelled, speaker, encoding, Cache.at(cache), problems)
     if not cohort.samples or not aims:
@@ -169,6 +159,35 @@ def _distinct(columns: Names) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(fold_case, names(columns))))
 
 
+def _read_rows(
+    source: Any,
+    columns: Mapping[str, str],
+    where: Sequence[Condition],
+    per: Sequence[str],
+    truths: Sequence[str],
+    encoding: str | None,
+    lone: bool,
+    problems: list[str],
+) -> list[Row]:
+    """The rows of a table or, if `lone` allows it, the one row that a file of speech makes."""
+    suffix = source.suffix.lower() if lone and isinstance(source, Path) else ""
+    if suffix in SUFFIXES:
+        row = Row(subject=source.stem, segment=Segment(row=1, audio=source))
+    else:
+        try:
+            rows, faults = read_table(source, columns, where, per, truths, encoding)
+        except NoHeader:
+            if not (suffix and (is_chat(source) or suffix == ".txt")):
+                raise
+            row = Row(subject=source.stem, segment=Segment(row=1), transcript=source)
+        else:
+            problems += faults
+            return rows
+    if per:
+        raise NoSuchColumn(per[0], "one file of speech is one sample")
+    return [row]
+
+
 def _from_export(
     folder: Path,
     where: Sequence[Condition],
@@ -177,8 +196,9 @@ def _from_export(
     problems: list[str],
 ) -> Cohort:
     cohort = read_export(folder, cache)
-    if per and set(per) != set(cohort.per):
-        raise NoSuchColumn(f"the export's samples are fixed; export it again with --per {per[0]}")
+    for column in per:
+        if column not in cohort.per:
+            raise NoSuchColumn(column, f"export it again with --per {column}")
     for condition in where:
         cohort = cohort.select(map(bool, answers_to(condition, cohort, problems)))
     if not cohort.samples:

@@ -69,7 +69,11 @@ class Row:
 
 
 class NoSuchColumn(InputError):
-    """The table lacks a column by which it was to be divided."""
+    """The source lacks a column by which it was to be divided."""
+
+    def __init__(self, column: str, remedy: str) -> None:
+        super().__init__(f"there is no column {column!r} to divide subjects by; {remedy}")
+        self.column = column
 
 
 def read_table(
@@ -112,7 +116,7 @@ def _dividing_column(name: str, row: Record) -> str:
     if (column := own_name(fold_case(name), row.cells)) in _NOT_PER:
         raise InputError(f"samples cannot go by {name!r}, a name that lexjax uses; copy the column")
     if column not in row.cells:
-        raise NoSuchColumn(f"there is no column {name!r}; the columns are: {', '.join(row.cells)}")
+        raise NoSuchColumn(name, f"the columns are: {', '.join(row.cells)}")
     return column
 
 

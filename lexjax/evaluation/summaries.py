@@ -75,7 +75,8 @@ def has_collapsed(plan: Plan, scores: np.ndarray, among: np.ndarray) -> bool:
     labels, people = plan.cohort.labels, plan.cohort.persons[among]
     if len(set(people)) < 2 or len(set(labels[among])) < 2:
         return False
-    unit = labels.std() if isinstance(plan.target, Number) else 1
+    # A ridge that finds nothing rightly shrinks almost to the mean, and that is no failure.
+    unit = labels.std() / 100 if isinstance(plan.target, Number) else 1
     return bool(np.ptp(scores[among], axis=0).max() < _COLLAPSED_WITHIN * unit)
 
 

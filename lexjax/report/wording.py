@@ -45,13 +45,17 @@ def compared(metrics: Sequence[Any] | Mapping[str, Any]) -> list[Metric]:
 
 
 def value(estimate: Estimate, form: str = ".3f") -> str:
-    return "-" if estimate["value"] is None else format(estimate["value"], form)
+    return "-" if estimate["value"] is None else _written(estimate["value"], form)
 
 
 def span(estimate: Estimate, form: str = ".2f") -> str:
-    if estimate["low"] is None:
+    if estimate["low"] is None or estimate["high"] is None:
         return ""
-    return f"{estimate['low']:{form}} to {estimate['high']:{form}}"
+    return f"{_written(estimate['low'], form)} to {_written(estimate['high'], form)}"
+
+
+def _written(number: float, form: str) -> str:
+    return format(number, form.replace(".", "z."))  # never -0.00
 
 
 def figure(estimate: Estimate, form: str = ".2f") -> str:

@@ -12,7 +12,6 @@ import pandas as pd
 
 from lexjax.cohort import Cohort, load_cohort
 from lexjax.cohort.load import Source
-from lexjax.cohort.records import NoHeader
 from lexjax.cohort.rules import Rules
 from lexjax.cohort.speech import refuse_unsplit_text, under
 from lexjax.cohort.table import NoSuchColumn
@@ -68,8 +67,8 @@ class Model:
 
         Args:
             cohort: or anything that `load_cohort` takes, such as a DataFrame or one recording.
-            options: those of `load_cohort`. By default a table is divided `per` the columns that
-                the training data was, if it has them.
+            options: those of `load_cohort`. By default a table is divided `per` those columns of
+                the training data's that it has.
         """
         refuse_a_fork()
         cohort = self._as_in_training(
@@ -101,13 +100,15 @@ class Model:
         storage.write_model(Path(folder), self.systems, self.fits, self.record, self.files)
 
     def _load(self, source: Source, options: dict[str, Any]) -> Cohort:
-        if options.get("per") or not (per := self.record["data"]["per"]):
+        if options.get("per"):
             return load_cohort(source, **options)
-        divided: dict[str, Any] = options | {"per": per}
-        try:
-            return load_cohort(source, **divided)
-        except (NoSuchColumn, NoHeader):
-            return load_cohort(source, **options)
+        per = list(self.record["data"]["per"])
+        while True:
+            options["per"] = per
+            try:
+                return load_cohort(source, **options)
+            except NoSuchColumn as error:
+                per.remove(error.column)
 
     def _as_in_training(self, cohort: Cohort) -> Cohort:
         systems, rules = self.systems.values(), Rules(**self.record["rules"])

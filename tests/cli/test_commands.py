@@ -1,4 +1,6 @@
+import inspect
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +14,10 @@ pytest.importorskip("tyro")
 import soundfile
 
 from lexjax import cli
+from lexjax.cli import flags
+from lexjax.evaluation.plan import Design
+from lexjax.systems import KINDS
+from tests.helpers import study
 
 CONFIG = """
 folds = 3
@@ -170,3 +176,39 @@ lexjax.use_all_cores()  # refused once a device is open
 print(*sorted({"av", "soundfile", "opensmile", "soxr", "torch", "openpyxl"} & set(sys.modules)))
 """
     assert python("-c", script).stdout.strip() == ""
+
+
+@pytest.mark.parametrize("target", [[], ["--target", "mmse"]])
+def test_visits_and_sites_go_through_every_command(target, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    labels = np.resize(["AD", "MCI", "control"], 24).repeat(2)
+    study(labels, visits=2, mmse=range(48), site=np.arange(48) // 12).to_csv("a.csv", index=False)
+    options = [*target, "--per", "visit", "--systems", "bow", "--group", "site"]
+    cli.main(["check", "a.csv", *options, "--folds", "each"])
+    cli.main(["prepare", "a.csv", *options, "--out", "export"])
+    cli.main(["evaluate", "export", *options, "--folds", "each", "--out", "result"])
+    cli.main(["compare", "result", "result"])
+    cli.main(["train", "a.csv", *options, "--out", "model"])
+    for _ in range(2):  # the second replaces the first
+        cli.main(["predict", "model", "a.csv", "--out", "new.csv"])
+    printed = capsys.readouterr().out
+    assert "24 subjects, 48 samples by visit" in printed
+    assert "4 folds, each site kept whole" in printed
+    assert ("RMSE by site" if target else "macro-F1 by site") in printed
+    held_out, new = pd.read_csv("result/predictions.csv"), pd.read_csv("new.csv")
+    assert (held_out.fold == held_out.group).all()
+    assert new[["subject", "visit"]].equals(held_out[["subject", "visit"]])
+
+
+def test_the_help_gives_the_librarys_defaults():
+    defaults = (
+        Design().values()
+        | KINDS["la-a"].values()
+        | KINDS["lstm"].values()
+        | KINDS["cnn-raw"].values()
+    )
+    text = inspect.getdoc(flags.Lineup) + inspect.getdoc(flags.Checks)
+    said = dict(re.findall(r"^    (\w+): .*Default: ([\w.]+)\.(?: |$)", text, re.MULTILINE))
+    assert said.pop("mitigation") == "balance"  # where there is a confounder
+    assert said == {name: str(defaults[name]) for name in said}
+    assert {"epochs", "k", "folds", "window"} <= set(said)

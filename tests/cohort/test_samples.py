@@ -102,6 +102,16 @@ def test_a_system_reads_only_its_rows_here_in_an_export_and_in_a_model(tmp_path,
     )
 
 
+def test_a_model_divides_new_data_by_the_columns_that_it_has(tmp_path, write, voice):
+    table = study(np.repeat(np.resize(["case", "control"], 10), 2), visits=2, task="story")
+    model = lexjax.train(lexjax.load_cohort(table, positive="case", per=["visit", "task"]), "bow")
+    assert list(model.predict(table.drop(columns="task")))[1:4] == ["subject", "visit", "score"]
+    (tmp_path / "one.txt").write_text("tired")
+    assert model.predict(tmp_path / "one.txt").subject.tolist() == ["one"]
+    with pytest.raises(lexjax.InputError, match="no usable text"):
+        model.predict(tmp_path / write("a.wav", voice))
+
+
 def test_a_dataframe_is_the_cohort_that_its_file_is(simulated, simulated_table):
     soundfile = pytest.importorskip("soundfile")
     table, folder = pd.read_csv(simulated_table), simulated_table.parent

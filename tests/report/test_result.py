@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import lexjax
+from lexjax import schema
 from lexjax.cohort.simulate import simulate_words
 
 NASTY = "<script>alert(1)</script>", "=1+1", "a_b%"
@@ -48,6 +49,22 @@ def test_a_result_reads_back_unchanged(result, tmp_path):
     (tmp_path / "a/results.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(lexjax.InputError, match="newer format"):
         lexjax.load_result(tmp_path / "a")
+
+
+def test_a_result_has_the_keys_of_its_types(result):
+    def conforms(value, kind):
+        assert kind.__required_keys__ <= value.keys() <= kind.__annotations__.keys()
+
+    conforms(result.record, schema.Record)
+    conforms(result.record["settings"], schema.Options)
+    conforms(result.record["data"], schema.Data)
+    for values, kind in [
+        (result.systems.values(), schema.SystemSummary),
+        (result.baselines.values(), schema.Summary),
+        (result.comparisons, schema.Comparison),
+    ]:
+        for value in values:
+            conforms(value, kind)
 
 
 def test_text_stays_text_and_rare_words_stay_out(result):
