@@ -9,13 +9,14 @@ import numpy as np
 
 from benchmarks.harness import CORES, Contender, Contest, Job
 from benchmarks.workloads import LABELS, Workload
+from lexjax.models import RawCNN, SegmentLSTM
 from lexjax.models.cnn import ARCHITECTURES, positions_in, samples_for
-from lexjax.systems.architectures import Convolutional, Recurrent
-from lexjax.targets import TwoClasses
 from lexjax.training import Role, Run, mapped, run_keys, steps, sweep
 from lexjax.training.conditioning import Conditioner
 from lexjax.training.loops import fit_networks, network_bytes, score_networks
+from lexjax.training.schedules import Epochs
 from lexjax.training.store import Store, make_store
+from lexjax.training.trainers import cnn_trainer, lstm_trainer
 
 _PUBLISHED_HOP = 160
 _LARGE = 2048
@@ -33,12 +34,14 @@ def _store(work: Workload) -> Store:
 
 
 def training(work: Workload) -> Job:
-    if work.recurrent:
-        architecture = Recurrent(attention=work.model == "mla", epochs=work.steps // 20)
-    else:
-        architecture = Convolutional(network=work.model, steps=work.steps)
     store, runs = _store(work), run_table(LABELS, work.held_out())
-    trainer = architecture.trainer(store.channels, TwoClasses())
+    if work.recurrent:
+        network = SegmentLSTM(attention=work.model == "mla")
+        schedule = Epochs(batch=16, rate=1e-3, epochs=work.steps // 20)
+        trainer = lstm_trainer(network, schedule, work.window, store.channels)
+    else:
+        network = RawCNN(ARCHITECTURES[work.model])
+        trainer = cnn_trainer(network, work.window, published=False, steps=work.steps)
 
     def fit(store: Store, chunk: Run, watch: Any) -> Any:
         return fit_networks(trainer, store, chunk, Conditioner(), watch).params
@@ -52,7 +55,8 @@ def training(work: Workload) -> Job:
 
 
 def scoring(work: Workload) -> Job:
-    trainer = Convolutional(network=work.model, schedule="published").trainer(1, TwoClasses())
+    network = RawCNN(ARCHITECTURES[work.model])
+    trainer = cnn_trainer(network, work.window, published=True, steps=None)
     store, runs = _store(work), run_table(LABELS, work.held_out())
 
     def score(store: Store, chunk: Run, watch: Any) -> np.ndarray:

@@ -96,7 +96,11 @@ class Fits(TypedDict):
     masks: NotRequired[Masks]
 
 
-class SystemSummary(Summary, Fits):
+class Evidence(Summary, Fits):
+    """All of a system that its verdict rests on, beside the comparisons."""
+
+
+class SystemSummary(Evidence):
     verdict: Verdict
 
 

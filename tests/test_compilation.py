@@ -1,4 +1,8 @@
-"""More work must not mean more compiling."""
+"""More work must not mean more compiling, nor array code more imports."""
+
+import subprocess
+import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -50,3 +54,10 @@ def test_each_program_compiles_once_however_many_runs(compilations, simulated, k
     compilations.clear()
     lexjax.evaluate(simulated, kind, seeds=20, baselines=False, seed=5, **settings)
     assert compilations == []
+
+
+def test_the_benchmarks_need_only_the_array_libraries():
+    script = """import sys
+sys.modules.update(dict.fromkeys(["pydantic", "pandas", "platformdirs", "safetensors", "sklearn"]))
+import benchmarks.kernels, benchmarks.networks"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[1])

@@ -11,8 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import lexjax
-from lexjax.systems import architectures
-from lexjax.training import schedules
+from lexjax.training import schedules, trainers
 from tests import helpers
 from tests.cohort.test_corpora import daic_woz  # noqa: F401
 
@@ -52,7 +51,7 @@ def study(tmp_path, monkeypatch):
         mmse=np.arange(120) // 2 % 11 + 20,
         site=np.arange(120) // 40,
     ).to_csv("visits.csv", index=False)
-    monkeypatch.setattr(architectures, "FEWEST_STEPS", 2)
+    monkeypatch.setattr(trainers, "FEWEST_STEPS", 2)
     monkeypatch.setattr(schedules.Epochs, "budget", lambda *_: 2)
     monkeypatch.setattr("joblib.cpu_count", lambda: 4)  # the devices that the tests have opened
 

@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+import hashlib
 import inspect
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from types import CodeType
 from typing import Any, ClassVar, Literal
 
@@ -26,7 +27,7 @@ class Feature(Settings):
     """Its class, settings, revision and input are its key in the cache.
 
     A subclass has `extract`. One of the user's is cached only if it has a `revision`, since we
-    can see a change to its code and not to what that calls.
+    can see a change to its code and not to a file or library that it uses.
     """
 
     reads: ClassVar[Reads] = "anything"
@@ -71,11 +72,7 @@ class Feature(Settings):
         """All but the input that decides an array."""
         if self._is_ours:
             return type(self).__qualname__, self.title(), self.revision()
-        members = (
-            x for kind in type(self).__mro__ if not _is_ours(kind) for x in vars(kind).values()
-        )
-        code = [_code(x) for x in members if inspect.isfunction(x)]
-        return type(self).__qualname__, self.describe(), self.revision(), code
+        return _code(self, type(self).__module__), self.revision()
 
     def is_cached(self) -> bool:
         plain = all(map(is_plain, self.values().values()))
@@ -83,7 +80,7 @@ class Feature(Settings):
 
     @property
     def _is_ours(self) -> bool:
-        return _is_ours(type(self))
+        return type(self).__module__.startswith("lexjax.")
 
     @property
     def name_in_export(self) -> str:
@@ -92,7 +89,7 @@ class Feature(Settings):
 
     def reader(self, cohort: Cohort) -> Callable[[Sample], np.ndarray]:
         """A function from a sample of the cohort to its array."""
-        key = functools.cache(lambda: self.is_cached() and self.key())
+        key = functools.cache(lambda: self.is_cached() and digest(self.key()))
 
         def remember(seen: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
             return cohort.cache.array("features", [key(), seen], compute) if key() else compute()
@@ -136,10 +133,8 @@ class Feature(Settings):
         return cohort.cache.json("features", (name, key), find) if key else find()
 
     def _among(self, names: Collection[str], cohort: Cohort) -> str | None:
-        own = [
-            self.name_in_export,
-            *([self.title_in_format_1()] if cohort.rules == FORMAT_1 else []),
-        ]
+        own = [self.name_in_export]
+        own += [self.title_in_format_1()] if cohort.rules == FORMAT_1 else []
         return next((name for name in own if name in names), None)
 
 
@@ -173,33 +168,42 @@ class Extractor(Feature):
         return self.version()
 
     def key(self) -> Any:
-        return self.name_in_export, self.version(), _code(self.compute)
+        home = getattr(getattr(self.compute, "func", self.compute), "__module__", "")
+        return self.name_in_export, self.version(), _code(self.compute, home)
 
     @property
     def _is_ours(self) -> bool:
         return False
 
 
-def _is_ours(kind: type) -> bool:
-    return kind.__module__.startswith("lexjax.")
+def _code(x: Any, home: str, inside: tuple[int, ...] = ()) -> Any:
+    """What tells one of the user's functions from another: its code, and the values that it sees.
 
-
-def _code(x: Any) -> Any:
-    """What tells one of the user's functions from another: its code, and the constants it sees."""
+    Args:
+        home: its module. A function of any other is only named.
+        inside: what this is a part of, by `id`, since a function can see itself.
+    """
+    parts: Iterable[Any]
+    if id(x) in inside:
+        return None
+    if is_plain(x) or isinstance(x, bytes):
+        return repr(x)
+    if isinstance(x, np.ndarray):
+        return hashlib.sha256(x.tobytes()).hexdigest(), x.shape
     if isinstance(x, functools.partial):
-        return list(map(_code, (x.func, *x.args, *x.keywords.items())))
-    if isinstance(x, CodeType):
-        return x.co_code.hex(), x.co_names, list(map(_code, x.co_consts))
-    if inspect.ismethod(x):
-        return _code(x.__func__), _code(x.__self__)
-    if inspect.isfunction(x):
-        near, far, *_ = inspect.getclosurevars(x)
-        seen = sorted(pair for pair in {**far, **near}.items() if not inspect.isfunction(pair[1]))
-        return x.__qualname__, list(
-            map(_code, (x.__code__, x.__defaults__, x.__kwdefaults__, *seen))
-        )
-    if isinstance(x, Settings):
-        return type(x).__qualname__, x.describe()
-    if type(x) is tuple:
-        return list(map(_code, x))
-    return repr(x) if is_plain(x) else type(x).__qualname__
+        parts = x.func, x.args, x.keywords
+    elif inspect.ismethod(x):
+        parts = x.__func__, x.__self__
+    elif inspect.isfunction(x) and x.__module__ == home:
+        parts = x.__code__, x.__defaults__, x.__kwdefaults__, *inspect.getclosurevars(x)[:2]
+    elif isinstance(x, CodeType):
+        parts = x.co_code, x.co_names, x.co_consts
+    elif isinstance(x, Settings):
+        kinds = (vars(kind) for kind in type(x).__mro__ if kind.__module__ == home)
+        parts = x.values(), *({k: v for k, v in own.items() if k[:2] != "__"} for own in kinds)
+    elif isinstance(x, Mapping | set | frozenset):
+        parts = sorted(x.items() if isinstance(x, Mapping) else x, key=repr)
+    else:
+        parts = x if isinstance(x, list | tuple) else ()
+    name = getattr(x, "__qualname__", type(x).__qualname__)
+    return name, [_code(part, home, (*inside, id(x))) for part in parts]

@@ -184,7 +184,7 @@ def _read_rows(
             problems += faults
             return rows
     if per:
-        raise NoSuchColumn(per[0], "one file of speech is one sample")
+        raise NoSuchColumn.named(per[0], "one file of speech is one sample")
     return [row]
 
 
@@ -198,7 +198,7 @@ def _from_export(
     cohort = read_export(folder, cache)
     for column in per:
         if column not in cohort.per:
-            raise NoSuchColumn(column, f"export it again with --per {column}")
+            raise NoSuchColumn.named(column, f"export it again with --per {column}")
     for condition in where:
         cohort = cohort.select(map(bool, answers_to(condition, cohort, problems)))
     if not cohort.samples:

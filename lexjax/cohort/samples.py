@@ -170,6 +170,10 @@ class Cohort:
     @property
     def labels(self) -> np.ndarray:
         """(n,): true for the positive class, the place of one of several, or the number."""
+        return self._labels.copy()
+
+    @functools.cached_property
+    def _labels(self) -> np.ndarray:
         return self.aim.encode(self.truths)
 
     def having(self, modality: str) -> np.ndarray:

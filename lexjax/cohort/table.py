@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from lexjax.cohort import limits
 from lexjax.cohort.conditions import Condition
@@ -71,9 +71,13 @@ class Row:
 class NoSuchColumn(InputError):
     """The source lacks a column by which it was to be divided."""
 
-    def __init__(self, column: str, remedy: str) -> None:
-        super().__init__(f"there is no column {column!r} to divide subjects by; {remedy}")
-        self.column = column
+    column: str
+
+    @classmethod
+    def named(cls, column: str, remedy: str) -> Self:
+        error = cls(f"there is no column {column!r} to divide subjects by; {remedy}")
+        error.column = column
+        return error
 
 
 def read_table(
@@ -107,7 +111,15 @@ def read_table(
         blank += [name for name, value in values.items() if is_missing(value)]
         faults = [f"the {name} is blank; every row needs one" for name in blank]
         if not faults:
-            rows.append(_parse(record, tuple(map(tidy, values.values())), table, folder, faults))
+            rows.append(
+                _parse(
+                    record,
+                    tuple(without_point(tidy(x)) for x in values.values()),
+                    table,
+                    folder,
+                    faults,
+                )
+            )
         problems += [f"row {record.number}: {fault}" for fault in faults]
     return rows, problems if ends else [*problems, *_endless(rows)]
 
@@ -116,7 +128,7 @@ def _dividing_column(name: str, row: Record) -> str:
     if (column := own_name(fold_case(name), row.cells)) in _NOT_PER:
         raise InputError(f"samples cannot go by {name!r}, a name that lexjax uses; copy the column")
     if column not in row.cells:
-        raise NoSuchColumn(name, f"the columns are: {', '.join(row.cells)}")
+        raise NoSuchColumn.named(name, f"the columns are: {', '.join(row.cells)}")
     return column
 
 

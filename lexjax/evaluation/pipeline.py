@@ -22,7 +22,7 @@ from lexjax.evaluation.setup import Setup
 from lexjax.evaluation.subgroups import held_out_strata, held_out_truth, summarise
 from lexjax.evaluation.summaries import available_words, describe_fits
 from lexjax.evaluation.verdicts import DUPLICATES, untried_columns, verdict
-from lexjax.schema import Options, Record, Summary, SystemSummary
+from lexjax.schema import Evidence, Options, Record, Summary, SystemSummary
 from lexjax.systems.predictions import id_columns, score_columns, table_of
 from lexjax.training.runs import Run
 
@@ -69,8 +69,8 @@ def assess(setup: Setup, fitter: Fitter) -> Result:
     )
     systems: dict[str, SystemSummary] = {}
     for name, summary in summaries.items():
-        systems[name] = {**summary, **fits[name], "verdict": "unclear"}
-        systems[name]["verdict"] = verdict(plan.target, name, systems[name], comparisons, vetoes)
+        found: Evidence = {**summary, **fits[name]}
+        systems[name] = {**found, "verdict": verdict(plan.target, name, found, comparisons, vetoes)}
         notices += _announce(n for x in ready[name] for n in unscorable(name, x, plan.cohort))
         failures = fits[name]["failed_fits"]
         notices += _announce(

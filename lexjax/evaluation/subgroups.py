@@ -7,6 +7,7 @@ import numpy as np
 from lexjax.evaluation.covariates import Covariate
 from lexjax.evaluation.intervals import Truth, has_score
 from lexjax.evaluation.plan import Plan
+from lexjax.evaluation.summaries import FEWEST_USERS
 from lexjax.evaluation.units import blocks_of
 from lexjax.schema import Cell, Subgroup, Summary
 from lexjax.targets import Classes, TwoClasses
@@ -27,8 +28,9 @@ def held_out_strata(plan: Plan, covariates: Mapping[str, Covariate]) -> Strata:
     strata = {name: covariate.strata(plan.held_out) for name, covariate in covariates.items()}
     for name in plan.cohort.per:
         levels = Covariate(name, plan.cohort.column(name), None).strata(plan.held_out)
-        if name not in strata and max(map(np.sum, levels.values())) > 1:  # not a file's name, say
-            strata[name] = levels
+        # A rarer value may be a date or a file's name, which would point to someone.
+        if common := {level: own for level, own in levels.items() if own.sum() >= FEWEST_USERS}:
+            strata.setdefault(name, common)
     if group := plan.units.group:
         strata[group.name] = group.strata(plan.held_out, most=None)
     return strata

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.text import word_key
-from lexjax.schema import Comparison, SystemSummary, Verdict
+from lexjax.schema import Comparison, Evidence, Verdict
 from lexjax.targets import Number, Target
 
 DUPLICATES = "some subjects may be duplicates"
 _CHANCE_IN = {"balanced_accuracy": "balanced accuracy", "pearson_r": "correlation"}
 
 
-def reservations(target: Target, summary: SystemSummary, vetoes: Sequence[str]) -> list[str]:
+def reservations(target: Target, summary: Evidence, vetoes: Sequence[str]) -> list[str]:
     """What stands against a system, however far it leads the baselines."""
     # Where each fold holds one class, baselines score below chance and a coin would lead them.
     metric, chance = target.chance
@@ -32,7 +32,7 @@ def beats_every_baseline(name: str, comparisons: Sequence[Comparison]) -> bool:
 def verdict(
     target: Target,
     name: str,
-    summary: SystemSummary,
+    summary: Evidence,
     comparisons: Sequence[Comparison],
     vetoes: Sequence[str],
 ) -> Verdict:

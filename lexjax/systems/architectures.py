@@ -1,4 +1,4 @@
-"""The papers' networks, with their windows, schedules and batch sizes."""
+"""The settings of the papers' networks, and the trainer that each makes of them."""
 
 import abc
 import dataclasses
@@ -15,14 +15,9 @@ from lexjax.models import ARCHITECTURES, RawCNN, SegmentLSTM
 from lexjax.models.cnn import samples_for
 from lexjax.settings import Positive, Settings
 from lexjax.targets import Number, Target
-from lexjax.training.schedules import Cosine, EarlyStopping, Epochs, Halving, Schedule
+from lexjax.training.schedules import EarlyStopping, Epochs
 from lexjax.training.steps import Trainer
-
-STEPS_PER_HOUR, FEWEST_STEPS, MOST_STEPS = 1000, 2000, 10_000
-
-_PUBLISHED_HOP = SAMPLE_RATE // 100
-# This many samples' activations stay in a CPU's cache, and still fill its matrix products.
-_SAMPLES_AT_ONCE = 8 * SAMPLE_RATE
+from lexjax.training.trainers import cnn_trainer, lstm_trainer
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -91,27 +86,10 @@ class Convolutional(Architecture):
             yield f"the {self.network} window must last {least / SAMPLE_RATE} s or more"
 
     def trainer(self, channels: int, target: Target) -> Trainer:
-        schedule: Schedule
-        if published := self.schedule == "published":
-            schedule = Halving(batch=256, rate=0.1, cap=self.steps)
-        else:
-            stride = 3600 * SAMPLE_RATE / STEPS_PER_HOUR
-            floor, cap = self.steps or FEWEST_STEPS, self.steps or MOST_STEPS
-            schedule = Cosine(batch=32, rate=5e-4, stride=stride, floor=floor, cap=cap)
-        at_once = 1 << (max(_SAMPLES_AT_ONCE // self.length, 1).bit_length() - 1)
-        leak = 0.0 if published else RawCNN.leak
-        return Trainer(
-            network=RawCNN(ARCHITECTURES[self.network], leak, self.precision, target.width),
-            schedule=schedule,
-            window=self.length,
-            channels=channels,
-            train_hop=_PUBLISHED_HOP if published else 1,
-            score_hop=_PUBLISHED_HOP if published else self.length // 2,
-            micro_batch=min(at_once, schedule.batch),
-            stretch=max(16 * at_once // schedule.batch, 1),
-            activations=80,
-            speed_change=0 if published else self.speed_change,
-        )
+        network = RawCNN(ARCHITECTURES[self.network], dtype=self.precision, outputs=target.width)
+        published = self.schedule == "published"
+        trainer = cnn_trainer(network, self.length, published=published, steps=self.steps)
+        return dataclasses.replace(trainer, speed_change=0 if published else self.speed_change)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -149,16 +127,8 @@ class Recurrent(Architecture):
 
     def trainer(self, channels: int, target: Target) -> Trainer:
         # A memorised class still ranks people, but a memorised number is worse than the mean.
-        schedule = EarlyStopping if isinstance(target, Number) else Epochs
-        return Trainer(
-            network=SegmentLSTM(self.units, self.attention, self.precision, target.width),
-            schedule=schedule(batch=self.batch, rate=self.rate, epochs=self.epochs),
-            window=self.segment,
-            channels=channels,
-            train_hop=max(self.segment // 2, 1),
-            score_hop=max(self.segment // 2, 1),
-            micro_batch=self.batch,
-            stretch=100,
-            activations=24 * self.units + 4 * channels,
-            hard_votes=self.pooling == "vote",
-        )
+        kind = EarlyStopping if isinstance(target, Number) else Epochs
+        schedule = kind(batch=self.batch, rate=self.rate, epochs=self.epochs)
+        network = SegmentLSTM(self.units, self.attention, self.precision, target.width)
+        trainer = lstm_trainer(network, schedule, self.segment, channels)
+        return dataclasses.replace(trainer, hard_votes=self.pooling == "vote")

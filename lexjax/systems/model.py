@@ -88,7 +88,7 @@ class Model:
         parts = (
             {"system": name, **ids, **score_columns(self.target, x)} for name, x in scores.items()
         )
-        table = table_of(parts)
+        table = table_of(list(parts))
         table.attrs["notices"] = [*cohort.notices, *notices]
         return table
 

@@ -1,6 +1,6 @@
 """Scores as the columns of a table of predictions, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,10 +26,14 @@ def score_columns(target: Target, scores: np.ndarray) -> dict[str, Any]:
     return {"score": scores.max(axis=1), "prediction": decided} | each
 
 
-def table_of(parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    """Sets of columns, one below another, with the types that a list of rows would get."""
-    whole = pd.concat((pd.DataFrame(part, dtype=object) for part in parts), ignore_index=True)
-    return pd.DataFrame({name: column.tolist() for name, column in whole.items()})
+def table_of(parts: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Sets of columns or single values, one below another, with the types that rows would get."""
+
+    def column(name: str) -> list[Any]:
+        own = (np.broadcast_to(np.array(x[name], object), len(x["subject"])) for x in parts)
+        return np.concatenate(list(own)).tolist()
+
+    return pd.DataFrame({name: column(name) for name in parts[0]})
 
 
 def score_names(target: Target) -> list[str]:

@@ -13,9 +13,9 @@ a,1,,,28,,
 a,1.0,read,ill,,,one
 a,1,tell,,,,two
 a,10,read,well,,,three
-a,2,read,ill,25,,four
+a,2.0,read,ill,25,,four
 b,1,read,well,30,m,five
-b,2,read,well,,,six
+b,2.0,read,well,,,six
 """
 
 

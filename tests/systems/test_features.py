@@ -1,5 +1,6 @@
 """Features are computed once, never mistaken for one another, and given back by name."""
 
+import collections
 import dataclasses
 
 import numpy as np
@@ -51,27 +52,29 @@ def test_a_subclass_never_passes_for_the_built_in_whose_name_it_keeps(simulated,
 
 
 def test_a_users_extractor_is_keyed_by_all_that_it_can_read_and_by_its_code(text_cohort):
-    cohort, calls = text_cohort(), []
+    cohort, calls = text_cohort(), collections.deque()
 
-    def counting(word, **options):
+    def counting(words, **options):
         def count(sample):
             calls.append(sample.id)
-            return [sample.tokens.count(word)]
+            return [sample.tokens.count(words[0])]
 
-        return (
-            lexjax.extract_features(cohort, with_extractor("count", count, **options))
-            .iloc[:, 0]
-            .tolist()
-        )
+        return lexjax.extract_features(cohort, with_extractor("count", count, **options))
 
     for word in "tired", "walk", "tired":
-        assert counting(word, version=lambda: 1) == [s.tokens.count(word) for s in cohort.samples]
+        found = counting([word], version=lambda: 1).iloc[:, 0].tolist()
+        assert found == [sample.tokens.count(word) for sample in cohort.samples]
     assert len(calls) == 60
-    counting("tired", version=lambda: 2), counting("tired"), counting("tired")
+    counting(["tired"], version=lambda: 2), counting(["tired"]), counting(["tired"])
     assert len(calls) == 150
+
+    def through(helper):
+        return lambda sample: helper(sample)
+
     for compute, expected in (lambda s: [1], 1), (lambda s: [2], 2):
-        found = lexjax.extract_features(cohort, with_extractor("x", compute, version=lambda: 1))
-        assert (found == expected).all(axis=None)
+        for each in compute, through(compute):
+            found = lexjax.extract_features(cohort, with_extractor("x", each, version=lambda: 1))
+            assert (found == expected).all(axis=None)
 
 
 def test_a_recording_is_filtered_and_stored_once(simulated, tmp_path, monkeypatch):
