@@ -62,7 +62,8 @@ def test_every_program_of_a_system_lowers(simulated, monkeypatch, kind, target):
     _, scores = fit_and_score(KINDS[kind].changed(**CASES[kind]), simulated, runs, run_bytes=1)
     assert np.isfinite(scores).all()
     assert len(calls) >= 3
-    assert (kind == "cnn-raw") == ("review" in {function.__name__ for function in calls})
+    validates = kind == "cnn-raw" or (kind, target) == ("mla", "number")
+    assert validates == ("review" in {function.__name__ for function in calls})
     for function, arguments in calls.items():
         lower(*compiled(function, *arguments))
 
