@@ -133,6 +133,7 @@ def test_check_counts_by_cell_and_lists_problems_with_remedies(command, tmp_path
     assert "correct the path" in printed.err
 
 
+@pytest.mark.slow
 def test_a_clinics_table_goes_through_every_command(command, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = pd.read_csv("cohort.csv").rename(columns={"subject": "ID", "audio": "File"})
@@ -179,6 +180,7 @@ print(*sorted({"av", "soundfile", "opensmile", "soxr", "torch", "openpyxl"} & se
 
 
 @pytest.mark.parametrize("target", [[], ["--target", "mmse"]])
+@pytest.mark.slow
 def test_visits_and_sites_go_through_every_command(target, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     labels = np.resize(["AD", "MCI", "control"], 24).repeat(2)

@@ -100,6 +100,7 @@ def test_noise_is_unclear_and_a_signal_passes_the_permutation_test(truths, optio
 
 
 @pytest.mark.parametrize(("truths", "options"), [(NAMES, {}), (MMSE, {"target": "label"})])
+@pytest.mark.slow
 def test_a_saved_model_predicts_what_an_evaluation_across_corpora_does(truths, options, tmp_path):
     table = study(truths, visits=2)
     first, second = (

@@ -16,6 +16,7 @@ def read_rows(folder):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_the_files_agree_with_each_other_and_with_the_cohort(simulated, tmp_path):
     subjects = list(simulated.subjects)
     subjects[0] = dataclasses.replace(subjects[0], recordings=())

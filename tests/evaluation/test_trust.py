@@ -73,6 +73,7 @@ def test_subgroups_and_cells_agree_with_the_predictions(text_cohort, rng):
     assert (pair["first"], pair["second"]) == ("balanced", "plain")
 
 
+@pytest.mark.slow
 def test_the_silences_baseline_hears_the_room_and_not_the_voice(tmp_path, rng):
     soundfile = pytest.importorskip("soundfile")
     rows = ["subject,label,audio"]
@@ -115,6 +116,7 @@ def test_a_choice_follows_the_training_subjects_whatever_the_scored_ones_say(tex
     assert (found["vote"]["accuracy"]["value"], found["dev1"]["accuracy"]["value"]) == (0, 1)
 
 
+@pytest.mark.slow
 def test_each_fold_scores_with_what_it_chose_and_held_out_labels_choose_nothing(text_cohort, rng):
     x = np.c_[LABELS + rng.normal(size=30), rng.normal(size=(30, 3))]
     names = ["logistic", "tree", "rbf-svc"]
@@ -136,6 +138,7 @@ def test_each_fold_scores_with_what_it_chose_and_held_out_labels_choose_nothing(
     np.testing.assert_allclose(again.query("fold == 'a'").score, scores["any", "a"], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_p_counts_the_permutations_at_least_as_good(text_cohort):
     cohort, options = text_cohort(split=["train", "train", "dev", "dev"]), {"permutations": 19}
     systems = {"la-a": {"k": [100, 200]}, "cheat": Cheat(knows="train dev")}

@@ -34,6 +34,7 @@ def test_a_real_lead_is_clear_and_names_what_was_and_was_not_tried(text_cohort, 
 
 
 @pytest.mark.parametrize("fault", ["offset", "hiss", "hum", "level"])
+@pytest.mark.slow
 def test_a_fault_of_the_recording_in_one_class(tmp_path, rng, fault):
     soundfile = pytest.importorskip("soundfile")
     rows = ["subject,label,audio"]

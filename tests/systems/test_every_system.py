@@ -14,10 +14,10 @@ from lexjax.training import Role, sweep
 from tests.helpers import assert_trees_close, every_system, take
 
 CASES = {name: entry for name, entry in every_system().items() if name != "vote"}
-# Between them these have each encoder, head and architecture. The other pairs are slow.
+# Between them these have each encoder, architecture and kind of head. The other pairs are slow.
 QUICK = {
     "two": ["la-ac", "bow", "cnn-raw", "egemaps", "lstm-wasserstein"],
-    "several": ["la-ac", "svm-wasserstein", "lstm-wasserstein"],
+    "several": ["la-ac", "svm-wasserstein"],
     "number": ["la-a", "egemaps", "mla"],
 }
 PAIRS = [
@@ -118,8 +118,7 @@ def test_every_kind_is_covered():
 
 
 ALONE = [
-    pytest.param(name, marks=[pytest.mark.slow] * (name not in ("la-ac", "svm", "lstm")))
-    for name in CASES
+    pytest.param(name, marks=[pytest.mark.slow] * (name not in ("svm", "lstm"))) for name in CASES
 ]
 
 
