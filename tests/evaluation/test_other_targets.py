@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 import lexjax
+from lexjax.cohort.simulate import simulate_voice
 from tests.helpers import by_sample, study
 
 NAMES = np.resize(["=AD", "control", "MCI"], 60)
@@ -116,6 +117,26 @@ def test_a_saved_model_predicts_what_an_evaluation_across_corpora_does(truths, o
     assert (
         len(lexjax.load_model(tmp_path).predict(table[42:].drop(columns=["label", "visit"]))) == 27
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("truths", "options"), [(NAMES, {}), (MMSE, {"target": "label"})])
+def test_audio_systems_with_masks_are_reported_and_saved(truths, options, tmp_path, rng):
+    voices = [(simulate_voice(rng, 0.3, 0), 16_000) for _ in range(30)]
+    table = study(truths[:30], sex=["f", "m"]).assign(audio=voices)
+    cohort = lexjax.load_cohort(table, **options)
+    systems = {"svm": {}, "lstm": {"epochs": 2}, "cnn-lpr": {"steps": 2, "network": "seg"}}
+    settings = {"confounder": "sex", "mitigation": "wasserstein"}
+    result = lexjax.evaluate(cohort, systems, folds=2, permutations=1, **settings)
+    for name in "svm", "lstm":
+        assert tuple(result.systems[name]["masks"]["sides"]) == cohort.target.sides
+    assert "Wasserstein masks" in result.to_html()
+    assert "by sex" in str(result)
+    model = lexjax.train(cohort, systems, **settings)
+    model.save(tmp_path)
+    found = lexjax.load_model(tmp_path).predict(table)
+    assert found.equals(model.predict(cohort))
+    assert found.groupby("system").score.nunique().min() > 1
 
 
 def test_a_target_is_no_baseline_for_itself():
