@@ -10,7 +10,7 @@ from lexjax.cohort.conditions import Condition
 from lexjax.cohort.demographics import is_code, numbers_in
 from lexjax.cohort.samples import Cohort
 from lexjax.cohort.text import is_missing, number, spellings, word_key
-from lexjax.errors import InputError, name_rows
+from lexjax.errors import InputError
 from lexjax.targets import Classes, Number, TwoClasses
 
 logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def label_by_word(cohort: Cohort, positive: str, problems: list[str]) -> Cohort:
     negative, *extra = labels.values() or [""]
 
     def rows_of(label: str) -> str:
-        return name_rows(row for s in cohort.samples if s.label == label for row in s.rows)
+        return cohort.rows_of(sample.label == label for sample in cohort.samples)
 
     if not negative:
         problems.append(

@@ -205,6 +205,12 @@ class Cohort:
         kept = tuple(sample for sample, ok in zip(self.samples, keep, strict=True) if ok)
         return dataclasses.replace(self, samples=kept)
 
+    def one_each(self, members: np.ndarray) -> np.ndarray:
+        """(n,) booleans: the first of each subject's samples among these."""
+        places, first = np.flatnonzero(members), np.zeros(len(members), bool)
+        first[places[np.unique(self.persons[places], return_index=True)[1]]] = True
+        return first
+
     def rows_of(self, members: Iterable[bool], most: int = 6) -> str:
         return name_rows((row for s in self.select(members).samples for row in s.rows), most)
 

@@ -30,12 +30,18 @@ def _with_words(sample: Sample, rules: Rules) -> Sample:
     return dataclasses.replace(sample, tokens=tokens, text=" ".join(" ".join(texts).split()))
 
 
+def _read_again(cohort: Cohort, samples: Sequence[Sample], rules: Rules) -> Cohort:
+    """The cohort with these samples, as their segments read. An exported one has none to read."""
+    heard, problems, _ = with_speech(samples, cohort.cache, rules)
+    raise_problems(problems)
+    kept = (old if old.export else new for old, new in zip(samples, heard, strict=True))
+    return dataclasses.replace(cohort, samples=tuple(kept), rules=rules)
+
+
 def interviewers_of(cohort: Cohort) -> Cohort:
     """The same samples, each with the interviewer's words and audio in place of their own."""
     theirs = [dataclasses.replace(s, segments=s.interviewer, export=None) for s in cohort.samples]
-    heard, problems, _ = with_speech(theirs, cohort.cache, cohort.rules)
-    raise_problems(problems)
-    return dataclasses.replace(cohort, samples=tuple(heard))
+    return _read_again(cohort, theirs, cohort.rules)
 
 
 def meeting(condition: str | None, cohort: Cohort) -> Cohort:
@@ -46,10 +52,7 @@ def meeting(condition: str | None, cohort: Cohort) -> Cohort:
         cohort.column(rule.column)  # so that it is there, and usable
         column = cohort.column_name(rule.column)
         narrowed = [_narrowed(sample, rule, column) for sample in cohort.samples]
-        heard, problems, _ = with_speech(narrowed, cohort.cache, cohort.rules)
-        raise_problems(problems)
-        samples = (old if old.export else new for old, new in zip(narrowed, heard, strict=True))
-        cohort.views[rule] = dataclasses.replace(cohort, samples=tuple(samples))
+        cohort.views[rule] = _read_again(cohort, narrowed, cohort.rules)
     return cohort.views[rule]
 
 
@@ -68,9 +71,7 @@ def under(rules: Rules, cohort: Cohort, modalities: set[str]) -> Cohort:
     if rules == cohort.rules:
         return cohort
     if not any(sample.export for sample in cohort.samples):
-        heard, problems, _ = with_speech(cohort.samples, cohort.cache, rules)
-        raise_problems(problems)
-        return dataclasses.replace(cohort, samples=tuple(heard), rules=rules)
+        return _read_again(cohort, cohort.samples, rules)
 
     words = {token for sample in cohort.samples for token in sample.tokens}
     if "text" in modalities and rules.words < cohort.rules.words and any(map(has_han, words)):

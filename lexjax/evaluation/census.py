@@ -13,7 +13,7 @@ from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import suspicions
 from lexjax.evaluation.covariates import MOST_GROUPS, Covariate, choose_covariates, read_covariate
 from lexjax.evaluation.participants import side_by_side
-from lexjax.evaluation.plan import one_each, sides_of
+from lexjax.evaluation.plan import sides_of
 from lexjax.schema import Census, Contrast, Tally
 from lexjax.targets import Number
 
@@ -66,7 +66,7 @@ def take_census(
         if attribute.name != between
         and (
             found := _test(
-                attribute, [one_each(cohort, x & attribute.known) for x in sides.values()]
+                attribute, [cohort.one_each(x & attribute.known) for x in sides.values()]
             )
         )
     ]

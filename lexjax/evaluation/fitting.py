@@ -49,13 +49,18 @@ class Preparer:
 
     cohort: Cohort
     _done: dict[Hashable, tuple[System, Prepared]] = dataclasses.field(default_factory=dict)
+    _contents: dict[Hashable, str] = dataclasses.field(default_factory=dict)
 
     def __call__(self, system: System) -> Ready:
         if (key := system.preparation()) not in self._done:
             self._done[key] = system, system.read(self.cohort)  # kept, as the key may hold ids
         prepared = self._done[key][1]
         system.vet(prepared.data, self.cohort.aim)
-        return Ready(system, prepared, None if is_own(system) else self._content(system))
+        if is_own(system):
+            return Ready(system, prepared)
+        if key not in self._contents:
+            self._contents[key] = self._content(system)
+        return Ready(system, prepared, self._contents[key])
 
     def _content(self, system: System) -> str:
         samples, feature = system.view(self.cohort).samples, system.extractor()

@@ -105,7 +105,7 @@ class Plan:
         training = usable & (self.fold_of[:, None] != np.arange(len(self.folds))[:, None])
         training, needed = training.reshape(-1, len(usable)), _FEWEST_TO_TRAIN + nested
         for label, members in sides_of(self.cohort).items():
-            counted = one_each(self.cohort, members & usable)
+            counted = self.cohort.one_each(members & usable)
             scored = self.held_out & usable & (members | (not isinstance(self.target, Classes)))
             if (fewest := (training & counted).sum(axis=1).min()) < needed:
                 yield (
@@ -217,15 +217,8 @@ def _too_few(cohort: Cohort, units: Units, folds: int) -> Iterator[str]:
             )
         return
     for label, members in sides_of(cohort).items():
-        if (count := one_each(cohort, members).sum()) < folds:
+        if (count := cohort.one_each(members).sum()) < folds:
             yield (
                 f"{cohort.rows_of(members)}: too few subjects for {folds} folds, as only {count} "
                 f"are labelled {label!r}; each fold needs one, so use fewer folds"
             )
-
-
-def one_each(cohort: Cohort, members: np.ndarray) -> np.ndarray:
-    """The first of each subject's samples among these."""
-    places, first = np.flatnonzero(members), np.zeros(len(members), bool)
-    first[places[np.unique(cohort.persons[places], return_index=True)[1]]] = True
-    return first

@@ -7,7 +7,7 @@ import numpy as np
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import remedy_for, shared_person
-from lexjax.cohort.samples import Sample, numbered
+from lexjax.cohort.samples import numbered
 from lexjax.errors import InputError, name_rows, raise_problems
 from lexjax.evaluation.covariates import Covariate, read_covariate
 
@@ -25,8 +25,9 @@ class Units(NamedTuple):
 
 
 def read_units(cohort: Cohort, column: str | None) -> Units:
+    firsts = cohort.select(cohort.one_each(np.ones(len(cohort), bool))).samples
     if column is None:
-        return Units(cohort.persons, [s.subject for s in _firsts(cohort)], None)
+        return Units(cohort.persons, [sample.subject for sample in firsts], None)
     problems: list[str] = []
     try:
         found = read_covariate(cohort, column, problems)
@@ -35,7 +36,7 @@ def read_units(cohort: Cohort, column: str | None) -> Units:
     values: list[set[str]] = [set() for _ in range(cohort.subject_count)]
     for person, given in zip(cohort.persons, found.values, strict=True):
         values[person] |= set(given)
-    for sample, own in zip(_firsts(cohort), values, strict=True):
+    for sample, own in zip(firsts, values, strict=True):
         if len(own) != 1:
             fault = "has more than one value; keep one" if own else "is blank; fill it in"
             problems.append(f"{sample.place}: the group {found.name} {fault}")
@@ -43,10 +44,6 @@ def read_units(cohort: Cohort, column: str | None) -> Units:
     words = [min(values[person]) for person in cohort.persons]
     group = Covariate(found.name, [(word,) for word in words], None)
     return Units(numbered(words), list(dict.fromkeys(words)), group)
-
-
-def _firsts(cohort: Cohort) -> list[Sample]:
-    return [cohort.samples[first] for first in np.unique(cohort.persons, return_index=True)[1]]
 
 
 def blocks_of(person: np.ndarray, group: np.ndarray, labels: np.ndarray) -> np.ndarray:

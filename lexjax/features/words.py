@@ -36,6 +36,6 @@ class Categories(Tokens):
     def table(self, cohort: Cohort) -> tuple[Iterator[np.ndarray], list[str]]:
         assert self.dictionary
         dictionary = Dictionary.read(self.dictionary, cohort.rules)
-        return (
-            dictionary.shares(sample.tokens) for sample in cohort.samples
-        ), dictionary.categories
+        blank = np.full(len(dictionary.categories), np.nan)  # no words are not shares of 0
+        shares = (dictionary.shares(s.tokens) if s.tokens else blank for s in cohort.samples)
+        return shares, dictionary.categories

@@ -27,10 +27,7 @@ class Encoder(Settings):
 
     def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
         vectors, names = feature.table(cohort)
-        prepared = finite_vectors(map(self.pool, vectors), names)
-        if feature.reads == "tokens":  # no words are not shares of 0
-            return prepared._replace(usable=cohort.having("text"))
-        return prepared
+        return finite_vectors(map(self.pool, vectors), names)
 
     def pool(self, array: np.ndarray) -> np.ndarray:
         return array
