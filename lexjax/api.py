@@ -56,6 +56,7 @@ def evaluate(
     baselines: Names | Literal[False] = (),
     permutations: int = Design.permutations,
     permute_within: str | None = None,
+    permute_baselines: bool = Design.permute_baselines,
     out: PathLike | None = None,
     progress: bool = True,
     **settings: Any,
@@ -78,8 +79,9 @@ def evaluate(
             systems mitigate it.
         covariates: columns for baselines and subgroups, beside age, sex and the confounder.
         baselines: `silences` or `interviewer`, beside the default ones; or False for none.
-        permutations: how many times to refit everything on permuted labels, for a p value.
+        permutations: how many times to refit the systems on permuted labels, for a p value.
         permute_within: a covariate within whose strata the labels are permuted.
+        permute_baselines: give the baselines a p value too.
         out: a folder for the result. An interrupted evaluation resumes from there.
         progress: show a bar in a terminal or notebook.
         settings: for every system that has them, such as `mitigation`, `k` or `steps`. From a
@@ -111,6 +113,7 @@ def evaluate(
         covariates=covariates,
         permutations=permutations,
         permute_within=permute_within,
+        permute_baselines=permute_baselines,
         **settings,
     )
     if out is not None:

@@ -139,8 +139,9 @@ class Checks:
         seeds: How many times to repeat it all, with new folds. Default: 1.
         covariates: Columns for baselines and subgroups, beside age, sex and the confounder.
         baselines: Beside the default ones: silences, interviewer, or both.
-        permutations: How many times to refit everything on permuted labels, for a p value.
+        permutations: How many times to refit the systems on permuted labels, for a p value.
         permute_within: Permute only within the strata of this covariate.
+        permute_baselines: Give the baselines a p value too.
     """
 
     protocol: Flag[Literal["cv", "train-cv", "dev", "test"]] = None
@@ -150,6 +151,7 @@ class Checks:
     baselines: Annotated[Words, named("NAME...")] = ()
     permutations: Annotated[Flag[int], named("N")] = None
     permute_within: Annotated[Flag[str], named("COLUMN")] = None
+    permute_baselines: Flag[bool] = None
 
 
 def library_options(lineup: Lineup, checks: Checks | None = None) -> dict[str, Any]:

@@ -52,8 +52,8 @@ def fit_model(plan: Plan, lineup: Lineup, settings: dict[str, Any], fitter: Fitt
 
 
 def _fit(name: str, ready: Ready, plan: Plan, run: Run, fitter: Fitter) -> Any:
-    system, (_, usable, names) = ready.system, ready.prepared
-    fits = fitter.sweep(name, ready, system.adopt(run, usable), system.fit)
+    system, (data, usable, names) = ready.system, ready.prepared
+    fits = fitter.sweep(name, data, system.fit, system.adopt(run, usable), system.run_bytes(data))
     fit = jax.tree.map(lambda leaf: leaf[0], fits)
     # A fit that failed would otherwise be found out only on new people.
     sides = np.array(list(sides_of(plan.cohort).values())) & usable

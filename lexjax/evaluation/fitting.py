@@ -26,7 +26,7 @@ from lexjax.systems.lineup import Lineup
 from lexjax.training.checkpoint import SUFFIX, Checkpoint
 from lexjax.training.devices import is_first_host
 from lexjax.training.runs import Role, Run
-from lexjax.training.sweeps import Watch, sweep
+from lexjax.training.sweeps import sweep
 
 logger = logging.getLogger(__name__)
 
@@ -140,46 +140,55 @@ class Fitter:
     progress: bool = True
 
     def held_out(
-        self, name: str, ready: Ready, runs: Run, *, detailed: bool = False
+        self, name: str, together: Sequence[Ready], runs: Run, *, detailed: bool = False
     ) -> tuple[np.ndarray, Diagnostics]:
-        """Scores (runs, n, width), NaN for all but the held out; and on request, diagnostics."""
-        system = ready.system
+        """Scores (candidates, runs, n, width), NaN but for the held out; and any diagnostics.
 
-        def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
-            fits = system.fit(data, chunk, watch)
-            scores = system.score(data, chunk, fits, watch)
-            return {"scores": scores, "diagnostics": system.diagnose(fits) if detailed else {}}
+        Args:
+            together: a candidate, and those that it `fits_with`.
+        """
+        (system, prepared, content), *_ = together
+        candidates, runs = [each.system for each in together], system.adopt(runs, prepared.usable)
+        decisive = content and [content, detailed, *(each.describe() for each in candidates)]
 
-        runs = system.adopt(runs, ready.prepared.usable)
-        found = self.sweep(name, ready, runs, work, self._path(ready, runs, detailed))
-        scores = found["scores"].reshape(*runs.role.shape, runs.target.width)
+        def sweep(work: Callable, table: Run, run_bytes: int) -> Any:
+            return self.sweep(
+                name, prepared.data, work, table, run_bytes, self._path(decisive, table)
+            )
+
+        scores, diagnostics = system.held_out(candidates, prepared.data, runs, sweep, detailed)
         given = (runs.role == Role.SCORE) & np.isfinite(scores).all(axis=-1)
-        return np.where(given[..., None], scores.astype(float), np.nan), found["diagnostics"]
+        return np.where(given[..., None], scores.astype(float, copy=False), np.nan), diagnostics
 
     def sweep(
-        self, name: str, ready: Ready, runs: Run, work: Callable, path: Path | None = None
+        self,
+        name: str,
+        data: Any,
+        work: Callable,
+        runs: Run,
+        run_bytes: int,
+        path: Path | None = None,
     ) -> Any:
         hidden = None if self.progress and is_first_host() else True  # None: unless at a terminal
-        data = ready.prepared.data
+        total = runs.key[..., 0].size
         with tqdm(
-            total=len(runs.key), desc=name, bar_format=_BAR, leave=False, miniters=0, disable=hidden
+            total=total, desc=name, bar_format=_BAR, leave=False, miniters=0, disable=hidden
         ) as bar:
             return sweep(
                 work,
                 data,
                 runs,
-                run_bytes=ready.system.run_bytes(data),
+                run_bytes=run_bytes,
                 checkpoint=Checkpoint(path),
-                progress=functools.partial(_move, bar),
+                progress=lambda rows: _move(bar, rows * total / len(runs.key)),
             )
 
-    def _path(self, ready: Ready, runs: Run, detailed: bool) -> Path | None:
+    def _path(self, decisive: Any, runs: Run) -> Path | None:
         """Named after all that decides the result but the device, so no stale work is found."""
-        if self.checkpoints is None or ready.content is None:
+        if self.checkpoints is None or decisive is None:
             return None
-        table = jax.tree.map(lambda field: hashlib.sha256(field.tobytes()).hexdigest(), runs)
-        work = lexjax.__version__, ready.system.describe(), ready.content, repr(table), detailed
-        return self.checkpoints / f"{digest(*work)}{SUFFIX}"
+        table = jax.tree.map(lambda x: (x.shape, hashlib.sha256(x.tobytes()).hexdigest()), runs)
+        return self.checkpoints / f"{digest(lexjax.__version__, decisive, repr(table))}{SUFFIX}"
 
 
 def _move(bar: tqdm, runs_done: float) -> None:

@@ -109,7 +109,7 @@ def permutation_ps(
             "Permutations %d to %d of %d, for %s", first, numbers[-1], count, ", ".join(real)
         )
         labels = exchange.labels(numbers)
-        for name, scores in refit(plan.runs(labels, first)).items():
+        for name, scores in refit(plan.runs(labels)).items():
             # A tie, to within the devices' rounding, counts against the system.
             least = real[name] - 1e-6 * abs(real[name])
             as_good[name] += int(np.sum(statistic(labels, scores) >= least))

@@ -48,13 +48,14 @@ def assess(setup: Setup, fitter: Fitter) -> Result:
     truth, strata = held_out_truth(plan), held_out_strata(plan, covariates)
 
     def judge(
-        ready: Mapping[str, Sequence[Ready]], nested: Collection[str], detailed: bool
+        ready: Mapping[str, Sequence[Ready]], nested: Collection[str], systems: bool
     ) -> tuple[dict[str, Outcome], Scores, dict[str, Summary]]:
         def refit(runs: Run) -> Scores:
             return _scores(score_all(ready, nested, runs, fitter))
 
-        outcomes = score_all(ready, nested, plan.runs(), fitter, detailed=detailed)
-        ps = permutation_ps(exchange, design.permutations, _scores(outcomes), refit)
+        outcomes = score_all(ready, nested, plan.runs(), fitter, detailed=systems)
+        count = design.permutations * (systems or design.permute_baselines)
+        ps = permutation_ps(exchange, count, _scores(outcomes), refit)
         pooled = {name: plan.pool(x.scores)[0][:, plan.held_out] for name, x in outcomes.items()}
         found = {
             name: summarise(plan, truth, strata, x, ps.get(name)) for name, x in pooled.items()

@@ -42,6 +42,7 @@ class Design(Settings):
     covariates: Annotated[tuple[str, ...], BeforeValidator(names)] = ()
     permutations: Annotated[int, Field(ge=0, le=100_000)] = 0
     permute_within: str | None = None
+    permute_baselines: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,11 +75,11 @@ class Plan:
     def first_seed(self) -> Self:
         return dataclasses.replace(self, seeds=self.seeds[:1], fold_of=self.fold_of[:1])
 
-    def runs(self, labels: np.ndarray | None = None, first: int = 0) -> Run:
+    def runs(self, labels: np.ndarray | None = None) -> Run:
         """The table of runs, before any system has weighted them.
 
         Args:
-            labels: (permutations, n) in place of the real ones. The first has the number `first`.
+            labels: (permutations, n) in place of the real ones. Their runs have the same keys.
         """
         labels = self.cohort.labels[None] if labels is None else labels
         permutation, seed, fold = np.indices(
@@ -90,9 +91,11 @@ class Plan:
             None if column is None else np.broadcast_to(column, role.shape)
             for column in (self.confounder.has, self.cohort.repeats, clusters)
         )
-        keys = run_keys(seed + self.seeds.start, permutation + first, fold)
+        once = slice(len(self.seeds) * len(self.folds))
+        keys = run_keys(seed[once] + self.seeds.start, permutation[once], fold[once])
+        keys = np.tile(keys, (len(labels), 1))
         arrays = keys, labels[permutation], confounder, np.zeros_like(role), role, person, cluster
-        return Run._make((*arrays, self.target))
+        return Run._make((*arrays, self.target, None))
 
     def pool(self, scores: np.ndarray) -> np.ndarray:
         """From (runs, n, width), NaN but for the held out, to (permutations, seeds, n, width)."""

@@ -3,7 +3,7 @@
 import logging
 import operator
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +12,7 @@ import numpy as np
 from lexjax.evaluation.fitting import Fitter, Ready
 from lexjax.systems import System
 from lexjax.systems.base import Diagnostics
+from lexjax.targets import Target
 from lexjax.training.runs import INNER_FOLDS, Run, nested_table
 
 logger = logging.getLogger(__name__)
@@ -46,27 +47,48 @@ def score_all(
         if candidates[0].system.joins:
             tried = [_join(each.system, outcomes, runs) for each in candidates]
         else:
-            tried = [
-                _fit(name, each, runs, fitter, name in nested, detailed) for each in candidates
-            ]
+            found: dict[int, Outcome] = {}
+            for places in _together(candidates, runs.target):
+                some = [candidates[place] for place in places]
+                found |= zip(
+                    places, _fit(name, some, runs, fitter, name in nested, detailed), strict=True
+                )
+            tried = [found[place] for place in range(len(candidates))]
             if detailed:
                 logger.info("Fitted and scored %s in %.0f s", name, time.monotonic() - started)
         outcomes[name] = _choose(tried, runs)
     return outcomes
 
 
+def _together(candidates: Sequence[Ready], target: Target) -> Iterator[list[int]]:
+    """The places of the candidates that are fitted as one."""
+    left = dict(enumerate(candidates))
+    while left:
+        system, prepared, _ = left.pop(first := min(left))
+        same = [
+            i
+            for i, x in left.items()
+            if x.prepared is prepared and system.fits_with(x.system, target)
+        ]
+        left = {place: each for place, each in left.items() if place not in same}
+        yield [first, *same]
+
+
 def _fit(
-    name: str, ready: Ready, runs: Run, fitter: Fitter, nested: bool, detailed: bool
-) -> Outcome:
+    name: str, together: Sequence[Ready], runs: Run, fitter: Fitter, nested: bool, detailed: bool
+) -> Iterator[Outcome]:
     count, table = len(runs.key), runs
     if nested:
-        table = jax.tree.map(lambda *fields: np.concatenate(fields), runs, nested_table(runs))
-    scores, diagnostics = fitter.held_out(name, ready, table, detailed=detailed)
-    inner = None
-    if nested:
-        inner = np.fmax.reduce(scores[count:].reshape(count, INNER_FOLDS, *scores.shape[1:]), 1)
+        table = jax.tree.map(
+            lambda *x: np.concatenate(x), runs.as_its_own_outer(), nested_table(runs)
+        )
+    found, diagnostics = fitter.held_out(name, together, table, detailed=detailed)
     each = [jax.tree.map(operator.itemgetter(run), diagnostics) for run in range(count)]
-    return Outcome(scores[:count], inner, np.zeros(count, int), each)
+    for scores in found:
+        inner = None
+        if nested:
+            inner = np.fmax.reduce(scores[count:].reshape(count, INNER_FOLDS, *scores.shape[1:]), 1)
+        yield Outcome(scores[:count], inner, np.zeros(count, int), each)
 
 
 def _join(system: System, outcomes: Mapping[str, Outcome], runs: Run) -> Outcome:

@@ -2,7 +2,8 @@
 
 from lexjax.models.cnn import ARCHITECTURES, RawCNN
 from lexjax.models.kernels import RadialBasis
-from lexjax.models.linear import Linear, TwoLayers, fit_logistic
+from lexjax.models.linear import Linear, TwoLayers
+from lexjax.models.logistic import fit_logistic
 from lexjax.models.lstm import SegmentLSTM
 from lexjax.models.scaling import Scaler, fit_scaler
 from lexjax.models.trees import DecisionTree

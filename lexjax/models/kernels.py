@@ -17,10 +17,16 @@ class RadialBasis(NamedTuple):
     gamma: Array
 
     def __call__(self, x: Array) -> Array:
-        squares = jnp.sum(x**2, axis=-1, keepdims=True) + jnp.sum(self.support**2, axis=-1)
-        distances = jnp.maximum(squares - 2 * matmul(x, self.support.T), 0)
-        return matmul(jnp.exp(-self.gamma * distances), self.dual) + self.intercept
+        return matmul(gaussian_kernel(x, self.support, self.gamma), self.dual) + self.intercept
 
-    def only(self, output: Array) -> "RadialBasis":
-        dual, intercept = (x[..., output, None] for x in (self.dual, self.intercept))
-        return self._replace(dual=dual, intercept=intercept)
+    def only(self, outputs: Array) -> "RadialBasis":
+        """It keeps the vectors of no one whom those outputs do without."""
+        dual = self.dual[:, outputs]
+        support = self.support * dual.any(axis=1, keepdims=True)
+        return RadialBasis(support, dual, self.intercept[outputs], self.gamma)
+
+
+def gaussian_kernel(a: Array, b: Array, gamma: Array) -> Array:
+    """(..., n): `exp(-gamma |a - b|²)` between vectors (..., d) and (n, d)."""
+    squares = jnp.sum(a**2, axis=-1, keepdims=True) + jnp.sum(b**2, axis=-1)
+    return jnp.exp(-gamma * jnp.maximum(squares - 2 * matmul(a, b.T), 0))

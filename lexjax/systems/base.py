@@ -2,9 +2,9 @@
 
 import abc
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypedDict
 
 import numpy as np
 from jax import Array
@@ -24,6 +24,7 @@ from lexjax.training.sweeps import Watch
 
 Mitigation = Literal["balance", "wasserstein", "none"]
 Rows = Annotated[str, AfterValidator(lambda text: str(Condition.parse(text)))]
+Sweep = Callable[[Callable[[Any, Run, Watch], Any], Run, int], Any]  # work, runs and their bytes
 
 _NEEDS = {"audio": "audio", "text": "text", "tokens": "text", "anything": "features"}
 
@@ -73,6 +74,27 @@ class System(Settings, abc.ABC):
     @abc.abstractmethod
     def score(self, data: Any, runs: Run, fits: Any, watch: Any) -> np.ndarray:
         """(runs, n, the target's width), as its `link` gives them. Only scored samples count."""
+
+    def held_out(
+        self, candidates: Sequence[Self], data: Any, runs: Run, sweep: Sweep, detailed: bool
+    ) -> tuple[np.ndarray, Diagnostics]:
+        """Fit and score a whole table: (candidates, runs, n, width), and any diagnostics.
+
+        Args:
+            candidates: this system, and those that it `fits_with`.
+        """
+
+        def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
+            fits = self.fit(data, chunk, watch)
+            scores = self.score(data, chunk, fits, watch)
+            return {"scores": scores, "diagnostics": self.diagnose(fits) if detailed else {}}
+
+        found = sweep(work, runs, self.run_bytes(data))
+        return found["scores"].reshape(1, *runs.role.shape, -1), found["diagnostics"]
+
+    def fits_with(self, other: "System", target: Target) -> bool:
+        """Whether a candidate with the same data can be fitted in the same programs."""
+        return False
 
     def run_bytes(self, data: Any) -> int:
         """About how much device memory one run needs."""
@@ -153,7 +175,8 @@ class System(Settings, abc.ABC):
     def adopt(self, runs: Run, usable: np.ndarray) -> Run:
         """The same runs with this system's weighting, less the samples it has no data for."""
         role: Any = np.where(usable, runs.role, Role.UNUSED).astype(np.int8)
-        runs, group = runs._replace(role=role), np.zeros_like(role)
+        outer = None if runs.outer is None else runs.outer & usable
+        runs, group = runs._replace(role=role, outer=outer), np.zeros_like(role)
         if self.mitigation == "balance":
             group = 2 * runs.side + runs.confounder
         elif self.class_weights and isinstance(runs.target, Classes):

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from jax import Array
@@ -25,6 +25,8 @@ Counts = tuple[Array, Array | None]  # (n, v), and where each person first has e
 class Encoder(Settings):
     """For a feature that is a vector already. The data is (n, d)."""
 
+    supervised: ClassVar[bool] = False  # whether `fit` reads the labels
+
     def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
         vectors, names = feature.table(cohort)
         return finite_vectors(map(self.pool, vectors), names)
@@ -46,9 +48,9 @@ class Encoder(Settings):
     def spell(self, learnt: Any, names: Sequence[str]) -> Any:
         return learnt
 
-    def size(self, data: Any) -> int:
-        """How many numbers the vectors hold in all."""
-        return data.size
+    def shape(self, data: Any) -> tuple[int, int]:
+        """About that of the vectors."""
+        return data.shape
 
     @property
     def unscaled(self) -> slice:
@@ -72,6 +74,7 @@ class Availability(Encoder):
         correlations: add the sample's rank correlation to each lexicon.
     """
 
+    supervised = True
     fixed = ("correlations",)
     for_fitting = "correlations", "min_subjects"
 
@@ -109,8 +112,8 @@ class Availability(Encoder):
         terms, scores, columns = learnt
         return Lexicons._make((spell_terms(terms, names), scores, spell_terms(columns, names)))
 
-    def size(self, data: Documents) -> int:
-        return data.own_terms.size
+    def shape(self, data: Documents) -> tuple[int, int]:
+        return len(data.own_terms), self.k
 
     @property
     def unscaled(self) -> slice:
@@ -153,8 +156,8 @@ class BagOfWords(Encoder):
     def spell(self, learnt: Bag, names: Sequence[str]) -> Bag:
         return Bag._make((spell_terms(learnt.terms, names), learnt.idf))
 
-    def size(self, data: Counts) -> int:
-        return len(data[0]) * self.words
+    def shape(self, data: Counts) -> tuple[int, int]:
+        return len(data[0]), self.words
 
 
 def finite_vectors(vectors: Iterable[np.ndarray], names: Sequence[str] = ()) -> Prepared:

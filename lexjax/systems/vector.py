@@ -1,31 +1,35 @@
 """A system of one vector for each sample: a feature, an encoder and a head."""
 
 import dataclasses
-import functools
+import math
+import operator
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, get_args
+from typing import Annotated, Any, NamedTuple, Self, get_args
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from pydantic import AfterValidator
 
 from lexjax.cohort import Cohort
 from lexjax.confounds import furthest_from_boundary
-from lexjax.numerics import divide
+from lexjax.hardware import HOST_CHUNK_BYTES
 from lexjax.settings import Positive
-from lexjax.systems.base import Diagnostics, Prepared, System
+from lexjax.systems import stages
+from lexjax.systems.base import Diagnostics, Prepared, Sweep, System
 from lexjax.systems.encoders import Encoder
-from lexjax.targets import Classes, Number, Target
-from lexjax.training.conditioning import Conditioner, fit_conditioner
-from lexjax.training.devices import mapped, to_host
-from lexjax.training.heads import Head, HeadName, TrainingSet, apply_heads, fit_heads
-from lexjax.training.runs import INNER_FOLDS, Role, Run, inner_runs
+from lexjax.targets import Classes, Number, Target, TwoClasses
+from lexjax.training import heads
+from lexjax.training.conditioning import Conditioner
+from lexjax.training.devices import mapped, room_for_data, room_for_runs, to_host
+from lexjax.training.families import by_run, families_of
+from lexjax.training.heads import Head, HeadName, TrainingSet
+from lexjax.training.runs import INNER_FOLDS, Run
 from lexjax.training.sweeps import Watch
 
-# Each inner fit holds the vectors raw, conditioned and sorted, and the solver's copy.
-_COPIES = 6 * (1 + INNER_FOLDS)
+_FITS = 1 + INNER_FOLDS
+_COPIES = 6  # of a design's vectors, its kernel, or a fit's outputs, that the programs hold
+_CAPACITY_STEPS = 32  # so that tables of a similar shape share a program
 
 
 def _check_classifier(value: Any) -> Any:
@@ -41,14 +45,6 @@ class VectorFit(NamedTuple):
     conditioner: Conditioner
     classifier: Head  # with a leading axis of 1
     threshold: Array  # for each output
-
-
-class _Staged(NamedTuple):
-    """A run, then any inner runs of it, each taken as far as the head."""
-
-    run: Run
-    learnt: Any
-    conditioner: Conditioner
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -97,23 +93,59 @@ class VectorSystem(System):
         return np.where(usable[:, None], vectors, np.nan), names
 
     def fit(self, data: Any, runs: Run, watch: Watch) -> VectorFit:
-        target, inner = runs.target, self._tunes(runs.target)
-        staged, sets, views = mapped(
-            _stage, self.encoder, self.masked, self.scale, inner, data, runs
+        method = self._method(runs.target, runs.role.shape[1])
+        families = jax.tree.map(lambda field: field[:, None], runs)
+        staged, fitted, tuned = to_host(self._fit(method, [self], data, families))
+        learnt, conditioner = jax.tree.map(lambda x: x[:, 0], (staged.learnt, staged.conditioner))
+        outcome, threshold, kept = jax.tree.map(
+            lambda x: x[:, 0, 0], (staged.outcome, tuned.threshold, tuned.kept)
         )
-        heads = fit_heads(self.classifier, self.C, target, sets)
-        outputs = apply_heads(self.classifier, target, heads, views) if inner else None
-        return mapped(_tune, staged, heads, outputs)
+        head = jax.tree.map(lambda x: x[:, 0], fitted)
+        if method.solver:
+            each = (jax.tree.map(operator.itemgetter(i), head).only(x) for i, x in enumerate(kept))
+            head = jax.tree.map(lambda *x: np.stack(x), *each)
+        head = jax.tree.map(lambda x: x[:, None], head)
+        return VectorFit(learnt, conditioner._replace(outcome=outcome), head, threshold)
 
     def score(self, data: Any, runs: Run, fits: VectorFit, watch: Watch) -> np.ndarray:
-        target = runs.target
-        views = mapped(_views, self.encoder, data, runs, fits.encoder, fits.conditioner)
-        outputs = apply_heads(self.classifier, target, fits.classifier, views)
+        views = mapped(stages.views_of, self.encoder, data, runs, fits.encoder, fits.conditioner)
+        outputs: Any
+        if isinstance(fits.classifier, TrainingSet):
+            outputs = heads.apply_estimator(self.classifier, runs.target, fits.classifier, views)
+        else:
+            outputs = mapped(_apply, runs, fits.classifier, views)
         outputs, threshold, outcome = to_host((outputs, fits.threshold, fits.conditioner.outcome))
-        # As (views, n, runs, width); and in float64, so that confident scores do not tie at 1.
-        moved = outputs[:, 0].transpose(1, 2, 0, 3) - threshold.reshape(len(threshold), -1)
-        decided = furthest_from_boundary(moved.astype(float), target.margin)
-        return target.link(Conditioner(outcome=outcome).restored(decided)).swapaxes(0, 1)
+        return _scores(runs.target, outputs[:, 0], threshold.reshape(len(threshold), -1), outcome)
+
+    def held_out(
+        self, candidates: Sequence[Self], data: Any, runs: Run, sweep: Sweep, detailed: bool
+    ) -> tuple[np.ndarray, Diagnostics]:
+        runs, target, n = runs.as_its_own_outer(), runs.target, runs.role.shape[1]
+        step = math.ceil(n / _CAPACITY_STEPS)
+        method = self._method(target, min(math.ceil(runs.seen.sum(axis=1).max() / step) * step, n))
+        outputs = len(heads.PENALTIES) if isinstance(target, Number) else target.width
+        member_bytes = 4 * _COPIES * _FITS * n * outputs * len(candidates)
+        traits = [runs.seen, *[runs.role, runs.group, runs.key] * isinstance(target, Number)]
+        shares = method.label_free and method.solver
+        families = families_of(traits, room_for_data() // 2 // member_bytes if shares else 1)
+
+        def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
+            staged, _, tuned = self._fit(method, candidates, data, chunk)
+            tuned, outcome, masks = to_host((tuned, staged.outcome, staged.conditioner.masks))
+            outcome = jax.tree.map(lambda x: x[:, 0, :, None], outcome)
+            scores = _scores(target, tuned.outputs, tuned.threshold, outcome)
+            return {"scores": scores} | (
+                {"masks": masks[:, :1]} if detailed and self.masked else {}
+            )
+
+        table = jax.tree.map(lambda field: field[families], runs)
+        found = sweep(work, table, self.run_bytes(data) + families.shape[1] * member_bytes)
+        diagnostics: Any = {name: by_run(families, each) for name, each in found.items()}
+        return diagnostics.pop("scores").swapaxes(0, 1), diagnostics
+
+    def fits_with(self, other: System, target: Target) -> bool:
+        alike = isinstance(other, VectorSystem) and self == dataclasses.replace(other, C=self.C)
+        return alike and heads.is_solved(self.classifier, target)
 
     def diagnose(self, fits: VectorFit) -> Diagnostics:
         return {} if fits.conditioner.masks is None else {"masks": fits.conditioner.masks}
@@ -122,59 +154,40 @@ class VectorSystem(System):
         return fit._replace(encoder=self.encoder.spell(fit.encoder, names))
 
     def run_bytes(self, data: Any) -> int:
-        return 4 * _COPIES * self.encoder.size(data)
+        n, d = self.encoder.shape(data)
+        needs = 4 * _COPIES * _FITS * n * (d + n * (self.classifier in ("linear-svc", "rbf-svc")))
+        if heads.is_solved(self.classifier, TwoClasses()):
+            return needs
+        # Such a chunk is copied to the host, which may have far less room than its devices.
+        return needs * max(room_for_runs() * jax.device_count() // HOST_CHUNK_BYTES, 1)
 
-    def _tunes(self, target: Target) -> bool:
-        """Whether there are thresholds to place or a ridge's penalty to choose."""
-        if isinstance(target, Classes):
-            return self.move_threshold
-        return isinstance(self.classifier, str) and self.classifier not in ("tree", "mlp")
+    def _method(self, target: Target, capacity: int) -> stages.Method:
+        solver = self.classifier if heads.is_solved(self.classifier, target) else None
+        # Inner folds place the thresholds, or choose a ridge's penalty.
+        inner = self.move_threshold if isinstance(target, Classes) else bool(solver)
+        return stages.Method(self.encoder, self.masked, self.scale, inner, solver, capacity)
 
-
-def _stage(
-    encoder: Encoder, masked: bool, scale: bool, inner: bool, data: Any, outer: Run
-) -> tuple[_Staged, TrainingSet, Array]:
-    @jax.vmap
-    def stage(run: Run) -> tuple[_Staged, TrainingSet, Array]:
-        learnt = encoder.fit(data, run)
-        x = encoder.encode(learnt, data)
-        conditioner = fit_conditioner(x, run, masked=masked, scale=scale, unscaled=encoder.unscaled)
-        inputs = jnp.where(run.trains[:, None], conditioner.for_training(x, run.side), 0)
-        labels = conditioner.taught(run.label)
-        training = TrainingSet(
-            inputs, jnp.where(run.trains, labels, jnp.zeros_like(labels)), run.weight
-        )
-        return _Staged(run, learnt, conditioner), training, conditioner.views(x)
-
-    runs = jax.tree.map(lambda field: field[None], outer)
-    if inner:
-        runs = jax.tree.map(lambda *x: jnp.concatenate(x), runs, inner_runs(outer, INNER_FOLDS))
-    return stage(runs)
-
-
-def _tune(staged: _Staged, heads: Any, outputs: Array | None) -> VectorFit:
-    """The run's own fit, with what the inner runs' outputs for their held-out samples choose."""
-    run, learnt, conditioner = jax.tree.map(lambda leaf: leaf[0], staged)
-    head, threshold = jax.tree.map(lambda leaf: leaf[:1], heads), jnp.zeros(run.target.width)
-    if outputs is not None:
-        decided = furthest_from_boundary(outputs.swapaxes(0, 1), run.target.margin)
-        decided = jax.vmap(Conditioner.restored)(staged.conditioner, decided)
-        held_out = jnp.where(staged.run.role[..., None] == Role.SCORE, decided, 0)[1:].sum(axis=0)
-        mean_of = functools.partial(_mean, run.weight[:, None])
-        if isinstance(run.target, Classes):
-            # With more columns than subjects the training set is separable, and class weights
-            # barely move the boundary. New subjects then fall on the side of the larger class.
-            own = run.target.members(run.label)
-            threshold = (mean_of(held_out, own) + mean_of(held_out, ~own)) / 2
+    def _fit(
+        self, method: stages.Method, candidates: Sequence[Self], data: Any, families: Run
+    ) -> tuple[stages.Staged, Head, stages.Tuned]:
+        target, C = families.target, np.array([each.C for each in candidates], np.float32)
+        staged, sets, solved = mapped(stages.stage, method, C, data, families)
+        if method.solver:
+            fitted = ready = heads.finish(method.solver, target, C, sets, *solved)
         else:
-            errors = mean_of((held_out - run.label[:, None]) ** 2, run.trains[:, None])
-            head = head.only(errors.argmin())
-    return VectorFit(learnt, conditioner, head, threshold)
+            fitted = ready = heads.fit_on_host(self.classifier, self.C, target, sets)
+        if isinstance(fitted, TrainingSet):
+            ready = heads.apply_estimator(self.classifier, target, fitted, staged.views)
+        return staged, fitted, mapped(stages.tune, len(C), families, staged, ready)
 
 
-def _mean(weight: Array, x: Array, where: Array) -> Array:
-    return divide(jnp.sum(weight * jnp.where(where, x, 0), axis=0), jnp.sum(weight * where, axis=0))
+def _apply(_: Run, head: Head, views: Array) -> Array:
+    return stages.apply(head, views)
 
 
-def _views(encoder: Encoder, data: Any, _: Run, learnt: Any, conditioner: Conditioner) -> Array:
-    return conditioner.views(encoder.encode(learnt, data))[None]
+def _scores(target: Target, outputs: np.ndarray, threshold: np.ndarray, outcome: Any) -> np.ndarray:
+    """From outputs (..., views, n, width), with a threshold and a number's scaler (..., width)."""
+    # In float64, so that confident scores do not tie at 1.
+    moved = np.moveaxis(outputs, (-3, -2), (0, 1)) - threshold.astype(float)
+    decided = Conditioner(outcome=outcome).restored(furthest_from_boundary(moved, target.margin))
+    return np.moveaxis(target.link(decided), 0, -2)

@@ -48,6 +48,13 @@ class Conditioner(NamedTuple):
         return x if self.scaler is None else self.scaler(x)
 
 
+def fit_outcome(run: Run) -> Scaler | None:
+    if not isinstance(run.target, Number):
+        return None
+    mean, gain = fit_scaler(run.label[:, None], run.weight)
+    return Scaler(mean, jnp.where(gain == 0, 1, gain))
+
+
 def fit_conditioner(
     x: Array | None,
     run: Run,
@@ -63,10 +70,7 @@ def fit_conditioner(
         within: as for `fit_scaler`.
         unscaled: columns to leave as they are.
     """
-    fitted = Conditioner()
-    if isinstance(run.target, Number):
-        mean, gain = fit_scaler(run.label[:, None], run.weight)
-        fitted = Conditioner(outcome=Scaler(mean, jnp.where(gain == 0, 1, gain)))
+    fitted = Conditioner(outcome=fit_outcome(run))
     if x is None:
         return fitted
     if scale:

@@ -11,14 +11,12 @@ from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from lexjax.errors import InputError
+from lexjax.hardware import sizes
 from lexjax.training.runs import Run
 
 Tree = TypeVar("Tree")
 
 _EACH, _SHARED = PartitionSpec("runs"), PartitionSpec()
-# On a CPU the limit is not memory: a chunk that stays in the cache is the fastest.
-_CPU_CHUNK_BYTES = 8 << 20
-_CPU_DATA_BYTES = 256 << 20
 _MAPS, MOST_MAPS = Path("/proc/self/maps"), 40_000  # of the 65,530 that Linux allows a process
 
 
@@ -45,7 +43,7 @@ def describe_devices() -> dict[str, Any]:
 
 
 def _free_bytes() -> int | None:
-    """What every accelerator has free, or None on the CPU."""
+    """What every accelerator has free, if they say."""
     stats = [device.memory_stats() for device in jax.local_devices()]
     if not all(stats) or jax.default_backend() == "cpu":
         return None
@@ -56,13 +54,13 @@ def _free_bytes() -> int | None:
 def room_for_runs() -> int:
     """The bytes that a chunk may use on each device."""
     free = _free_bytes()
-    return _CPU_CHUNK_BYTES if free is None else free * 3 // 4
+    return sizes().chunk_bytes if free is None else free * 3 // 4
 
 
 def room_for_data() -> int:
     """The bytes of signals that each device may hold. More than that is streamed."""
     free = _free_bytes()
-    return _CPU_DATA_BYTES if free is None else free // 2
+    return sizes().data_bytes if free is None else free // 2
 
 
 def mesh_for(runs: int, devices: Sequence[Any] | None = None) -> Mesh:
@@ -91,7 +89,7 @@ def replicate(data: Tree, mesh: Mesh) -> Tree:
     return _place(data, NamedSharding(mesh, _SHARED))
 
 
-def to_host(tree: Tree) -> Tree:
+def to_host(tree: Any) -> Any:
     """Whole NumPy arrays, on every host."""
 
     def gather(leaf: Any) -> np.ndarray:

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from lexjax.confounds import balanced_weights
 from lexjax.dealing import OUT, Line, line_up
 from lexjax.numerics import divide
-from lexjax.targets import Target, TwoClasses
+from lexjax.targets import Classes, Target, TwoClasses
 
 INNER_FOLDS = 5
 _VALIDATE_ONE_IN = 10
@@ -46,10 +46,16 @@ class Run(NamedTuple):
     person: Array | None = None  # (n,) below n, if anyone has several samples
     cluster: Array | None = None  # (n,) below n, if some people stay together, as a site does
     target: Target = TwoClasses()
+    outer: Array | None = None  # (n,) bool: of an inner run, who trains in the outermost one
 
     @property
     def trains(self) -> Array:
         return self.role == Role.TRAIN
+
+    @property
+    def seen(self) -> Array:
+        """Those whom a step that reads no label may learn from."""
+        return self.trains if self.outer is None else self.outer
 
     @property
     def side(self) -> Array:
@@ -74,6 +80,15 @@ class Run(NamedTuple):
         if self.person is None:
             return has
         return divide(has, jnp.bincount(self.person, 1 * has, length=len(has))[self.person])
+
+    def as_its_own_outer(self) -> "Run":
+        """With `outer` filled in, so that it can share a table with inner runs."""
+        return self._replace(outer=self.seen)
+
+    def without_labels(self) -> "Run":
+        """The outermost run, with everyone weighing the same: for what its inner runs share."""
+        role = jnp.where(self.seen, Role.TRAIN.value, Role.UNUSED.value)
+        return self._replace(role=role, group=jnp.zeros_like(self.group))
 
     def key_for(self, stream: Stream) -> Array:
         return jax.random.fold_in(_typed(self.key), stream.value)
@@ -101,8 +116,12 @@ def run_keys(*paths: ArrayLike) -> np.ndarray:
 
 
 def inner_runs(run: Run, folds: int) -> Run:
-    """A table of runs that cross-validates the training samples of one run."""
-    fold = _line(run).place % folds
+    """A table of runs that cross-validates the training samples of one run.
+
+    A number's folds do not go by its labels, so that its permutations can share them.
+    """
+    run, stratified = run.as_its_own_outer(), isinstance(run.target, Classes)
+    fold = _line(run, stratified).place % folds
     role = jnp.where(fold == jnp.arange(folds)[:, None], Role.SCORE.value, Role.TRAIN.value)
     table = jax.tree.map(lambda field: jnp.broadcast_to(field, (folds, *field.shape)), run)
     return table._replace(
@@ -124,20 +143,24 @@ def _all_inner_runs(runs: Run) -> Run:
 
 def with_validation(run: Run) -> Run:
     """Set aside about a tenth of each cell's training people or clusters, never its only one."""
-    validates = run.trains & (_line(run).place_in_cell % _VALIDATE_ONE_IN == 1)
+    validates = run.trains & (_line(run, stratified=True).place_in_cell % _VALIDATE_ONE_IN == 1)
     return run._replace(role=jnp.where(validates, Role.VALIDATE.value, run.role))
 
 
-def _line(run: Run) -> Line:
+def _line(run: Run, stratified: bool) -> Line:
     """Those who train, by cell of stratum and confounder, and in random order within a cell."""
-    cell = 2 * run.target.stratum(run.label, run.trains) + run.confounder
+    cell = 2 * (run.target.stratum(run.label, run.trains) if stratified else 0) + run.confounder
     lot = jax.random.bits(run.key_for(Stream.SPLIT), run.role.shape, jnp.uint32) >> 3
-    unit = run.person if run.cluster is None else _clusters_if_divisible(run, run.cluster)
+    unit = (
+        run.person if run.cluster is None else _clusters_if_divisible(run, run.cluster, stratified)
+    )
     return line_up(jnp.where(run.trains, cell, OUT), lot if unit is None else lot[unit], unit)
 
 
-def _clusters_if_divisible(run: Run, cluster: Array) -> Array:
+def _clusters_if_divisible(run: Run, cluster: Array, stratified: bool) -> Array:
     """Or else people: where one cluster holds a whole class, no fit can do without it."""
-    sides = run.trains & (run.side == jnp.arange(len(run.target.sides))[:, None])
+    sides = run.trains[None]
+    if stratified:
+        sides &= run.side == jnp.arange(len(run.target.sides))[:, None]
     first, last = jnp.where(sides, cluster, OUT).min(1), jnp.where(sides, cluster, -1).max(1)
     return jnp.where(jnp.all(first < last), cluster, run.persons)

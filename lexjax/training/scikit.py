@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from lexjax.models import DecisionTree, Linear, RadialBasis, TwoLayers
+from lexjax.models import DecisionTree, Linear, TwoLayers
 from lexjax.targets import Classes, Number, Target
 
 _SEED = 42  # as in the 2021 paper's footnote 4, like the other arguments of its classifiers
 _HIDDEN = 100
 _SURE = 1e-6  # keeps the logit of a pure leaf finite
-_PENALTIES = np.logspace(5, -2, 15)  # a ridge has an output for each, over C
+# libsvm can stall for minutes on its own rounding. If it does, its usual tolerance has to do.
+_SVC_LIMITS = {"tol": 2e-4, "max_iter": 10_000_000}, {}
 
 
 def fit_estimator(
@@ -86,12 +87,53 @@ def quietly() -> Any:
     return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
-def fit_named(
+def fit_published(
     name: str, C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
 ) -> Any:
-    """One of our heads, as arrays whose shapes depend only on that of `x` and on the target."""
-    fit = {"rbf-svc": _radial_basis, "tree": _tree, "mlp": _two_layers}.get(name)
-    return fit(C, target, x, labels, weight) if fit else _linear(name, C, target, x, labels, weight)
+    """A classifier of the 2021 paper, as arrays whose shapes follow from `x` and the target."""
+    if fit := {"tree": _tree, "mlp": _two_layers}.get(name):
+        return fit(target, x, labels, weight)
+    assert isinstance(target, Classes), "for a number it is a ridge"
+    if not _can_learn(target, labels[weight > 0]):
+        return Linear._make((np.zeros((x.shape[1], target.width)), np.zeros(target.width)))
+    if name == "perceptron":
+        perceptron = _from("linear_model", "Perceptron", max_iter=50, tol=1e-3, random_state=_SEED)
+        return _linear(_against_the_rest(perceptron, target, x, labels, weight))
+    return _linear([fit_estimator(_logistic(C, target), target, x, labels, weight)])
+
+
+def fit_tightly(
+    name: str,
+    C: float,
+    gamma: float | None,
+    target: Any,
+    x: np.ndarray,
+    labels: np.ndarray,
+    weight: np.ndarray,
+) -> tuple[Any, Any]:
+    """In float64, a fit that the device left unconverged: coefficients or duals, and intercepts."""
+    x = x.astype(float)
+    if name == "logistic":
+        newton = _logistic(C, target, solver="newton-cholesky", tol=1e-10)
+        return _linear([fit_estimator(newton, target, x, labels, weight)])
+    kernel = {"kernel": "linear"} if gamma is None else {"gamma": gamma}
+    for limits in _SVC_LIMITS:
+        svc = _from("svm", "SVC", C=C, **kernel, **limits)
+        fits = _against_the_rest(svc, target, x, labels, weight)
+        if not any(fit.fit_status_ for fit in fits):
+            break
+    if gamma is None:
+        return _linear(fits)
+    dual = np.zeros((len(x), target.width))
+    for side, fit in enumerate(fits):
+        dual[np.flatnonzero(weight)[fit.support_], side] = fit.dual_coef_[0]
+    return dual, np.hstack([fit.intercept_ for fit in fits])
+
+
+def _logistic(C: float, target: Classes, **options: Any) -> Any:
+    # Weighting every class by C is the same loss; scikit-learn 1.10 deprecates the argument C.
+    weights = dict.fromkeys(range(len(target.names)), C)
+    return _from("linear_model", "LogisticRegression", class_weight=weights, **options)
 
 
 def _against_the_rest(
@@ -101,61 +143,12 @@ def _against_the_rest(
     return [fit_estimator(estimator, pair, x, own, weight) for own in target.members(labels).T]
 
 
-def _ridges(
-    estimator: Any, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
-) -> Any:
-    tiled = np.tile(labels[:, None], len(_PENALTIES))
-    return fit_estimator(estimator, target, x.astype(float), tiled, weight)
-
-
-def _linear(
-    name: str, C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
-) -> Linear:
-    width = target.width if isinstance(target, Classes) else len(_PENALTIES)
-    if not _can_learn(target, labels[weight > 0]):
-        return Linear._make((np.zeros((x.shape[1], width)), np.zeros(width)))
-    if not isinstance(target, Classes):
-        ridge = _from("linear_model", "Ridge", alpha=_PENALTIES / C)
-        fits = [_ridges(ridge, target, x, labels, weight)]
-    elif name.endswith("logistic"):
-        # Weighting every class by C is the same loss; scikit-learn 1.10 deprecates the argument C.
-        options: dict[str, Any] = {"class_weight": dict.fromkeys(range(len(target.names)), C)}
-        options |= {"max_iter": 1000, "tol": 1e-6} if name == "logistic" else {}
-        softmax = _from("linear_model", "LogisticRegression", **options)
-        fits = [fit_estimator(softmax, target, x, labels, weight)]
-    else:
-        svc = _from("svm", "SVC", kernel="linear", C=C)
-        perceptron = _from("linear_model", "Perceptron", max_iter=50, tol=1e-3, random_state=_SEED)
-        fits = _against_the_rest(
-            svc if name == "linear-svc" else perceptron, target, x, labels, weight
-        )
+def _linear(fits: list[Any]) -> Linear:
     coefficients = np.vstack([fit.coef_ for fit in fits]).T
     return Linear._make((coefficients, np.hstack([fit.intercept_ for fit in fits])))
 
 
-def _radial_basis(
-    C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
-) -> RadialBasis:
-    rows = np.flatnonzero(weight)
-    width = target.width if isinstance(target, Classes) else len(_PENALTIES)
-    dual, intercept, gamma = np.zeros((len(x), width)), np.zeros(width), 1.0
-    if _can_learn(target, labels[rows]):
-        gamma = 1 / (x.shape[1] * x[rows].var(dtype=float) or 1)  # scikit-learn's "scale"
-        if isinstance(target, Classes):
-            svc = _from("svm", "SVC", C=C, gamma=gamma)
-            for side, fit in enumerate(_against_the_rest(svc, target, x, labels, weight)):
-                dual[rows[fit.support_], side] = fit.dual_coef_[0]
-                intercept[side] = fit.intercept_[0]
-        else:  # the labels are centred, so it needs no intercept
-            options = {"alpha": _PENALTIES / C, "kernel": "rbf", "gamma": gamma}
-            ridge = _from("kernel_ridge", "KernelRidge", **options)
-            dual[rows] = _ridges(ridge, target, x, labels, weight).dual_coef_
-    return RadialBasis._make((x * dual.any(axis=1, keepdims=True), dual, intercept, gamma))
-
-
-def _two_layers(
-    C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
-) -> TwoLayers:
+def _two_layers(target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> TwoLayers:
     kind = "MLPRegressor" if isinstance(target, Number) else "MLPClassifier"
     estimator = _from("neural_network", kind, solver="lbfgs", alpha=1e-5, max_iter=300)
     if (mlp := fit_estimator(estimator, target, x, labels, weight)) is None:
@@ -165,9 +158,7 @@ def _two_layers(
     return TwoLayers._make((first, bias, second, intercept))
 
 
-def _tree(
-    C: float, target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray
-) -> DecisionTree:
+def _tree(target: Target, x: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> DecisionTree:
     if numeric := isinstance(target, Number):
         estimator = _from("tree", "DecisionTreeRegressor")
     else:

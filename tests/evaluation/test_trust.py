@@ -144,7 +144,9 @@ def test_p_counts_the_permutations_at_least_as_good(text_cohort):
     systems = {"la-a": {"k": [100, 200]}, "cheat": Cheat(knows="train dev")}
     result = lexjax.evaluate(cohort, systems, **options)
     assert [system["permutation_p"] for system in result.systems.values()] == [1 / 20, 1]
-    assert result.baselines["majority"]["permutation_p"] == 1
+    assert result.baselines["majority"]["permutation_p"] is None
+    asked = lexjax.evaluate(cohort, {"cheat": systems["cheat"]}, permute_baselines=True, **options)
+    assert asked.baselines["majority"]["permutation_p"] == 1
 
 
 def test_permuting_within_strata_sees_through_a_confound(text_cohort, rng):

@@ -29,7 +29,7 @@ ORACLES = {
 FOOTNOTE_4 = {
     "lbfgs-logistic": LogisticRegression(solver="lbfgs", random_state=42),
     "mlp": MLPClassifier(alpha=1e-5, solver="lbfgs", max_iter=300, random_state=42),
-    "linear-svc": SVC(kernel="linear", random_state=42),
+    "linear-svc": SVC(kernel="linear", random_state=42, tol=1e-6),
     "tree": DecisionTreeClassifier(criterion="entropy", random_state=42),
     "perceptron": Perceptron(max_iter=50, tol=1e-3, random_state=42),
 }
@@ -52,8 +52,11 @@ def decisions(system, x, runs=RUNS):
 
 
 def by_scikit_learn(name, x, trains, masked=False):
-    weight = compute_sample_weight("balanced", LABELS[trains])
-    z = StandardScaler().fit(x[trains], sample_weight=weight).transform(x)
+    weight, scaler = compute_sample_weight("balanced", LABELS[trains]), StandardScaler()
+    if masked:
+        z = scaler.fit(x[trains], sample_weight=weight).transform(x)
+    else:  # it reads no label, and inner folds share it
+        z = scaler.fit(x[take(RUNS, 0).trains]).transform(x)
     masks = scipy_masks(z[trains], LABELS[trains], CONFOUNDER[trains]) * masked
     model = ORACLES[name].fit((z * (1 + masks[LABELS * 1]))[trains], LABELS[trains], weight)
     both = np.array([model.decision_function(z * (1 + mask)) for mask in masks])
@@ -93,12 +96,14 @@ def test_the_published_classifiers_decide_as_scikit_learn_does(x, name):
 
 @pytest.mark.parametrize("mitigation", ["none", "wasserstein"])
 def test_a_users_estimator_gets_the_weights_masks_and_threshold_of_ours(x, mitigation):
-    theirs = make_pipeline("passthrough", SVC(C=0.5))
+    theirs = make_pipeline("passthrough", LogisticRegression(C=0.5))
     ours, mine = (
         KINDS["svm"].changed(classifier=c, C=0.5, mitigation=mitigation)
-        for c in ("rbf-svc", theirs)
+        for c in ("lbfgs-logistic", theirs)
     )
     np.testing.assert_allclose(decisions(mine, x), decisions(ours, x), atol=1e-4)
+    solved = ours.changed(classifier="logistic")
+    np.testing.assert_allclose(decisions(mine, x), decisions(solved, x), atol=5e-3)
 
 
 def test_an_estimator_that_takes_no_weights_has_rows_repeated(x):

@@ -1,0 +1,56 @@
+"""All that is shaped differently for a CPU core and for an accelerator.
+
+The CPU's sizes are measured. The others follow from how XLA runs a program there.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+from jax import Array
+
+State = TypeVar("State")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Sizes(NamedTuple):
+    chunk_bytes: int  # of the runs on one device at once, unless it says how much it has free
+    data_bytes: int  # of the signals that stay on it, likewise
+    samples_at_once: int  # of audio, in a CNN's micro-batch
+    fits_at_once: int  # rows in a solver's product
+    unroll: int  # iterations of a serial loop in each trip
+    fixed_trips: bool  # whether a loop takes all its trips, needed or not
+
+
+# On a CPU the limit is not memory: what stays in the cache is the fastest.
+CPU = Sizes(8 << 20, 256 << 20, 128_000, 32, 1, fixed_trips=False)
+ACCELERATOR = Sizes(4 << 30, 2 << 30, 4_096_000, 8192, 8, fixed_trips=True)
+HOST_CHUNK_BYTES = 512 << 20  # of a chunk that scikit-learn fits
+
+
+def sizes() -> Sizes:
+    return CPU if jax.default_backend() == "cpu" else ACCELERATOR
+
+
+def repeat(step: Callable[[Array, State], State], state: State, needed: Array, most: int) -> State:
+    """`step(i, state)` for each i below `needed`. From there on, it must change nothing.
+
+    A CPU stops there. An accelerator goes on to `most`: a trip count that only the device knows
+    would make it wait for the host at every step.
+    """
+    step = jax.jit(step)  # so that it is traced once for both
+    return jax.lax.platform_dependent(
+        state,
+        cpu=lambda state: jax.lax.fori_loop(0, needed, step, state),
+        default=lambda state: jax.lax.fori_loop(0, most, step, state),
+    )
+
+
+def factorising(function: Function) -> Function:
+    """For a function of arrays that calls LAPACK: on a CPU, `vmap` takes its inputs in turn.
+
+    With a device for each core, a batched call there can deadlock.
+    """
+    in_turn = jax.custom_batching.sequential_vmap(function)
+    chosen: Any = lambda *arrays: (in_turn if sizes() is CPU else function)(*arrays)  # noqa: E731
+    return chosen
