@@ -1,10 +1,13 @@
 """Work on the host, on all cores."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -21,3 +24,15 @@ def on_all_cores(function: Callable[[Item], Output], items: Iterable[Item]) -> I
         yield from pool.map(function, items)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # one item can take minutes
+
+
+def one_thread_each(workers: int = 2) -> contextlib.AbstractContextManager[Any]:
+    """Keep BLAS to the calling thread while several workers call it. Its own threads would spin."""
+    return _blas().limit(limits=1) if workers > 1 else contextlib.nullcontext()
+
+
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  XLA factorises with this library's copy
+
+    return ThreadpoolController().select(user_api="blas")

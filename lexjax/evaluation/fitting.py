@@ -20,7 +20,7 @@ from lexjax.errors import raise_problems
 from lexjax.evaluation.plan import Plan
 from lexjax.features.pretrained import SpeechStates, TextStates
 from lexjax.systems import Prepared, System
-from lexjax.systems.base import Diagnostics
+from lexjax.systems.base import Diagnostics, Job
 from lexjax.systems.catalogue import is_own
 from lexjax.systems.lineup import Lineup
 from lexjax.training.checkpoint import SUFFIX, Checkpoint
@@ -140,24 +140,22 @@ class Fitter:
     progress: bool = True
 
     def held_out(
-        self, name: str, together: Sequence[Ready], runs: Run, *, detailed: bool = False
+        self, name: str, together: Sequence[Ready], runs: Run, *, nested: bool, detailed: bool
     ) -> tuple[np.ndarray, Diagnostics]:
-        """Scores (candidates, runs, n, width), NaN but for the held out; and any diagnostics.
+        """`System.held_out`, with NaN for every sample that has no score.
 
         Args:
             together: a candidate, and those that it `fits_with`.
         """
-        (system, prepared, content), *_ = together
-        candidates, runs = [each.system for each in together], system.adopt(runs, prepared.usable)
-        decisive = content and [content, detailed, *(each.describe() for each in candidates)]
+        (system, (data, usable, _), content), *_ = together
+        candidates, runs = [each.system for each in together], system.adopt(runs, usable)
+        decisive = content and [content, nested, detailed, *(x.describe() for x in candidates)]
 
         def sweep(work: Callable, table: Run, run_bytes: int) -> Any:
-            return self.sweep(
-                name, prepared.data, work, table, run_bytes, self._path(decisive, table)
-            )
+            return self.sweep(name, data, work, table, run_bytes, self._path(decisive, table))
 
-        scores, diagnostics = system.held_out(candidates, prepared.data, runs, sweep, detailed)
-        given = (runs.role == Role.SCORE) & np.isfinite(scores).all(axis=-1)
+        scores, diagnostics = system.held_out(data, runs, Job(candidates, nested, detailed, sweep))
+        given = ((runs.role == Role.SCORE) | (runs.trains & nested)) & np.isfinite(scores).all(-1)
         return np.where(given[..., None], scores.astype(float, copy=False), np.nan), diagnostics
 
     def sweep(

@@ -95,7 +95,7 @@ class Plan:
         keys = run_keys(seed[once] + self.seeds.start, permutation[once], fold[once])
         keys = np.tile(keys, (len(labels), 1))
         arrays = keys, labels[permutation], confounder, np.zeros_like(role), role, person, cluster
-        return Run._make((*arrays, self.target, None))
+        return Run._make((*arrays, self.target))
 
     def pool(self, scores: np.ndarray) -> np.ndarray:
         """From (runs, n, width), NaN but for the held out, to (permutations, seeds, n, width)."""

@@ -13,7 +13,7 @@ from lexjax.evaluation.fitting import Fitter, Ready
 from lexjax.systems import System
 from lexjax.systems.base import Diagnostics
 from lexjax.targets import Target
-from lexjax.training.runs import INNER_FOLDS, Run, nested_table
+from lexjax.training.runs import Run
 
 logger = logging.getLogger(__name__)
 
@@ -77,18 +77,13 @@ def _together(candidates: Sequence[Ready], target: Target) -> Iterator[list[int]
 def _fit(
     name: str, together: Sequence[Ready], runs: Run, fitter: Fitter, nested: bool, detailed: bool
 ) -> Iterator[Outcome]:
-    count, table = len(runs.key), runs
-    if nested:
-        table = jax.tree.map(
-            lambda *x: np.concatenate(x), runs.as_its_own_outer(), nested_table(runs)
-        )
-    found, diagnostics = fitter.held_out(name, together, table, detailed=detailed)
-    each = [jax.tree.map(operator.itemgetter(run), diagnostics) for run in range(count)]
+    found, diagnostics = fitter.held_out(name, together, runs, nested=nested, detailed=detailed)
+    count, trains = len(runs.key), runs.trains[..., None]
+    each = [jax.tree.map(operator.itemgetter(run), diagnostics) for run in range(count * detailed)]
     for scores in found:
-        inner = None
-        if nested:
-            inner = np.fmax.reduce(scores[count:].reshape(count, INNER_FOLDS, *scores.shape[1:]), 1)
-        yield Outcome(scores[:count], inner, np.zeros(count, int), each)
+        inner = np.where(trains, scores, np.nan) if nested else None
+        held_out = np.where(trains, np.nan, scores) if nested else scores
+        yield Outcome(held_out, inner, np.zeros(count, int), each or [{}] * count)
 
 
 def _join(system: System, outcomes: Mapping[str, Outcome], runs: Run) -> Outcome:

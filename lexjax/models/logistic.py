@@ -46,7 +46,7 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
     mean = x.mean(axis=0)
     design = jnp.pad(x - mean, ((0, 0), (0, 1)), constant_values=1)
     squares, eps = jnp.mean(design**2, axis=0), jnp.finfo(design.dtype).eps
-    penalty = jnp.ones_like(squares).at[-1].set(0)
+    penalty, spread = jnp.ones_like(squares).at[-1].set(0), jnp.sqrt(squares.mean())
 
     def chances(logits: Array) -> Array:
         return jax.nn.sigmoid(logits) if len(logits) == 1 else jax.nn.softmax(logits, axis=0)
@@ -54,6 +54,10 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
     def advance(problem: tuple[Array, Array], state: _State) -> tuple[_State, Array]:
         member, cost = problem
         scale = divide(1, penalty + cost.sum() * squares / 10)  # about the Hessian's diagonal
+        logits = matmul(state.theta, design.T)
+        # The penalty keeps the optimum within the gradient's length, if rounding lets that show.
+        noise = 16 * eps * jnp.linalg.norm(cost * (chances(logits) - member)) * len(squares) ** 0.5
+        tolerance = jnp.maximum(3 * eps**0.5 / spread, noise * spread)
 
         def descend(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
             (theta, before, direction), logits = carry
@@ -73,16 +77,11 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
                 bend = jnp.sum(cost * (jnp.sum(p * moves**2, 0) - jnp.sum(p * moves, 0) ** 2))
                 newton = divide(slope, bend + jnp.sum(penalty * direction**2))
                 size -= jnp.sign(newton) * jnp.log1p(reach * abs(newton)) / reach
+            size *= jnp.linalg.norm(gradient) >= tolerance  # or rounding would break exact ties
             return _State(theta + size * direction, gradient, direction), logits + size * moves
 
-        start = state, matmul(state.theta, design.T)
-        state, logits = jax.lax.fori_loop(0, _STEPS, descend, start)
-        # The penalty keeps the optimum within the gradient's length, if rounding lets that show.
-        noise = 16 * eps * jnp.linalg.norm(cost * (chances(logits) - member)) * len(squares) ** 0.5
-        size = jnp.sqrt(squares.mean())
-        return state, jnp.linalg.norm(state.gradient) < jnp.maximum(
-            3 * eps**0.5 / size, noise * size
-        )
+        state, _ = jax.lax.fori_loop(0, _STEPS, descend, (state, logits))
+        return state, jnp.linalg.norm(state.gradient) < tolerance
 
     zeros = jnp.zeros((*members.shape[:2], len(squares)), design.dtype)
     found, converged = until_each_converges(

@@ -4,8 +4,9 @@ import abc
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypedDict
 
+import jax
 import numpy as np
 from jax import Array
 from pydantic import AfterValidator
@@ -19,12 +20,11 @@ from lexjax.errors import InputError
 from lexjax.features.descriptors import whole_configuration
 from lexjax.settings import Settings
 from lexjax.targets import Classes, Target
-from lexjax.training.runs import Role, Run
+from lexjax.training.runs import INNER_FOLDS, Role, Run, nested_table
 from lexjax.training.sweeps import Watch
 
 Mitigation = Literal["balance", "wasserstein", "none"]
 Rows = Annotated[str, AfterValidator(lambda text: str(Condition.parse(text)))]
-Sweep = Callable[[Callable[[Any, Run, Watch], Any], Run, int], Any]  # work, runs and their bytes
 
 _NEEDS = {"audio": "audio", "text": "text", "tokens": "text", "anything": "features"}
 
@@ -40,6 +40,15 @@ class Diagnostics(TypedDict, total=False):
 
     curve: Array  # the mean training loss near each of `CURVE_STEPS`, or NaN
     masks: Array  # (sides, d)
+
+
+class Job(NamedTuple):
+    """What `held_out` is asked for."""
+
+    candidates: Sequence[Any]  # the system, and those that it `fits_with`
+    nested: bool  # score the training samples too, each by the inner run that holds it out
+    detailed: bool  # keep the diagnostics
+    sweep: Callable[[Callable[[Any, Run, Watch], Any], Run, int], Any]  # work, runs, their bytes
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,22 +84,24 @@ class System(Settings, abc.ABC):
     def score(self, data: Any, runs: Run, fits: Any, watch: Any) -> np.ndarray:
         """(runs, n, the target's width), as its `link` gives them. Only scored samples count."""
 
-    def held_out(
-        self, candidates: Sequence[Self], data: Any, runs: Run, sweep: Sweep, detailed: bool
-    ) -> tuple[np.ndarray, Diagnostics]:
-        """Fit and score a whole table: (candidates, runs, n, width), and any diagnostics.
-
-        Args:
-            candidates: this system, and those that it `fits_with`.
-        """
+    def held_out(self, data: Any, runs: Run, job: Job) -> tuple[np.ndarray, Diagnostics]:
+        """Fit and score a whole table: (candidates, runs, n, width), and each run's diagnostics."""
 
         def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
             fits = self.fit(data, chunk, watch)
             scores = self.score(data, chunk, fits, watch)
-            return {"scores": scores, "diagnostics": self.diagnose(fits) if detailed else {}}
+            return {"scores": scores, "diagnostics": self.diagnose(fits) if job.detailed else {}}
 
-        found = sweep(work, runs, self.run_bytes(data))
-        return found["scores"].reshape(1, *runs.role.shape, -1), found["diagnostics"]
+        (count, n), table = runs.role.shape, runs
+        if job.nested:
+            inner = self.adopt(nested_table(runs), np.ones(n, bool))
+            table = jax.tree.map(lambda *fields: np.concatenate(fields), runs, inner)
+        found = job.sweep(work, table, self.run_bytes(data))
+        scores = found["scores"].reshape(len(table.key), n, -1)
+        scores = np.where(table.role[..., None] == Role.SCORE, scores, np.nan)
+        inner_scores = scores[count:].reshape(count, INNER_FOLDS * job.nested, *scores.shape[1:])
+        merged = np.fmax.reduce(np.hstack([scores[:count, None], inner_scores]), axis=1)
+        return merged[None], found["diagnostics"]
 
     def fits_with(self, other: "System", target: Target) -> bool:
         """Whether a candidate with the same data can be fitted in the same programs."""
@@ -175,8 +186,7 @@ class System(Settings, abc.ABC):
     def adopt(self, runs: Run, usable: np.ndarray) -> Run:
         """The same runs with this system's weighting, less the samples it has no data for."""
         role: Any = np.where(usable, runs.role, Role.UNUSED).astype(np.int8)
-        outer = None if runs.outer is None else runs.outer & usable
-        runs, group = runs._replace(role=role, outer=outer), np.zeros_like(role)
+        runs, group = runs._replace(role=role), np.zeros_like(role)
         if self.mitigation == "balance":
             group = 2 * runs.side + runs.confounder
         elif self.class_weights and isinstance(runs.target, Classes):

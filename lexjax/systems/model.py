@@ -179,4 +179,4 @@ def _scoring(count: int, target: Target) -> Run:
     nobody = np.zeros((1, count), bool)
     labels = nobody.astype(target.encode([]).dtype)
     arrays = run_keys(np.zeros(1)), labels, nobody, nobody, nobody + Role.SCORE
-    return Run._make((*arrays, None, None, target, None))
+    return Run._make((*arrays, None, None, target))

@@ -5,6 +5,7 @@ member, inner fold and C, and they are all rows of its solver's products. Otherw
 one member, and each of its inner folds has a design.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +18,7 @@ from lexjax.systems.encoders import Encoder
 from lexjax.targets import Classes
 from lexjax.training.conditioning import Conditioner, fit_conditioner, fit_outcome
 from lexjax.training.heads import TrainingSet, solve
-from lexjax.training.runs import INNER_FOLDS, Role, Run, inner_runs
+from lexjax.training.runs import INNER_FOLDS, Role, Run, inner_folds
 
 
 class Method(NamedTuple):
@@ -26,112 +27,147 @@ class Method(NamedTuple):
     encoder: Encoder
     masked: bool
     scale: bool
-    inner: bool  # whether there are inner folds
     solver: str | None  # the head's name, if the device solves it
+    tunes: bool  # whether inner folds place the thresholds, or choose a ridge's penalty
+    nested: bool  # whether each inner fold is scored as a run of its own would be
     capacity: int  # how many samples a design holds: at least as many as train
 
     @property
     def label_free(self) -> bool:
         return not (self.masked or self.encoder.supervised)
 
+    @property
+    def fits(self) -> list[set[int]]:
+        """The inner folds that each fit of a run leaves out.
+
+        A nested run tunes on the other folds, so it shares each of those fits with another.
+        """
+        sizes, folds = range(1 + self.tunes + self.nested), range(INNER_FOLDS)
+        return [set(each) for size in sizes for each in itertools.combinations(folds, size)]
+
 
 class Staged(NamedTuple):
-    """Each has the leading axis of designs, and the first two a second axis of fits."""
+    """The last three have a leading axis of designs."""
 
-    runs: Run
-    outcome: Any  # the scaler of a number
+    fold: Array  # (members, n): each training sample's inner fold
+    weight: Array  # (fits, members, n)
+    outcome: Any  # (fits, members): the scaler of a number
     learnt: Any
     conditioner: Conditioner
-    views: Array  # (designs, views, n, d)
+    views: Array  # (views, n, d)
 
 
 class Tuned(NamedTuple):
     """Each has the leading axes (members, candidates)."""
 
-    outputs: Array  # (..., views, n, width)
-    threshold: Array  # (..., width)
-    kept: Array  # (..., width): which of a fit's outputs those are
+    outputs: Array  # (n, width), of the run's own fit or, if it is nested, of a sample's inner run
+    threshold: Array  # (width,)
+    kept: Array  # (width,): which of the fit's outputs those are
 
 
 def stage(method: Method, C: Array, data: Any, family: Run) -> tuple[Staged, TrainingSet, Any]:
     """Encode and condition the vectors, and `solve` their heads if the device can."""
+    left_out = jnp.array([[fold in fit for fold in range(INNER_FOLDS)] for fit in method.fits])
+    first = jax.tree.map(lambda field: field[0], family)
 
-    @jax.vmap
-    def with_inner_runs(run: Run) -> Run:
-        run = run.as_its_own_outer()
-        inner = [inner_runs(run, INNER_FOLDS)] if method.inner else []
-        return jax.tree.map(lambda own, *more: jnp.concatenate([own[None], *more]), run, *inner)
+    def without(folds: Array, run: Run, fold: Array) -> Run:
+        return run._replace(role=jnp.where(folds[fold], Role.UNUSED.value, run.role))
 
-    @jax.vmap
-    def of_one_design(runs: Run) -> tuple[Staged, TrainingSet, Any]:
-        first = jax.tree.map(lambda field: field[0], runs)
-        source = first.without_labels() if method.label_free else first
+    def taught(folds: Array, run: Run, fold: Array) -> tuple[Array, Array, Any]:
+        run = without(folds, run, fold)
+        outcome = fit_outcome(run)
+        return Conditioner(outcome=outcome).taught(run.label), run.weight, outcome
+
+    def of_one_design(source: Run, labels: Array, weight: Array) -> tuple[Any, TrainingSet, Any]:
         learnt = method.encoder.fit(data, source)
         x = method.encoder.encode(learnt, data)
         conditioner = fit_conditioner(
             x, source, masked=method.masked, scale=method.scale, unscaled=method.encoder.unscaled
         )
         # Only those who train, so that no one else can move a fit even by rounding.
-        (rows,) = jnp.nonzero(
-            source.trains, size=method.capacity, fill_value=source.trains.argmax()
-        )
-        counted = jnp.arange(method.capacity) < source.trains.sum()
-        outcome = jax.vmap(fit_outcome)(runs)
-        labels = jax.vmap(lambda o, y: Conditioner(outcome=o).taught(y))(outcome, runs.label)
-        weight = jax.vmap(lambda run: run.weight)(runs)[:, rows] * counted
-        sets = TrainingSet(
-            conditioner.for_training(x[rows], source.side[rows]),
-            jnp.where(weight > 0, labels[:, rows], jnp.zeros((), labels.dtype)),
-            weight,
-        )
-        solved = method.solver and solve(method.solver, runs.target, C, sets, counted)
-        return Staged(runs, outcome, learnt, conditioner, conditioner.views(x)), sets, solved
+        trains = source.trains
+        (rows,) = jnp.nonzero(trains, size=method.capacity, fill_value=trains.argmax())
+        counted = jnp.arange(method.capacity) < trains.sum()
+        labels, weight = labels[:, rows], weight[:, rows] * counted
+        inputs = conditioner.for_training(x[rows], source.side[rows])
+        sets = TrainingSet(inputs, jnp.where(weight > 0, labels, jnp.zeros_like(labels)), weight)
+        solved = method.solver and solve(method.solver, family.target, C, sets, counted)
+        return (learnt, conditioner, conditioner.views(x)), sets, solved
 
-    runs = jax.tree.map(lambda field: field.swapaxes(0, 1), with_inner_runs(family))
-    # A ridge's factorisation holds its weights, so its inner folds cannot share one.
-    if method.label_free and method.solver and isinstance(family.target, Classes):
-        runs = jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2)[None], runs)
-    return of_one_design(runs)
+    fold = jnp.zeros(family.role.shape, jnp.int32)
+    if len(left_out) > 1:
+        fold = jax.vmap(lambda run: inner_folds(run, INNER_FOLDS))(family)
+    for_each_fit = jax.vmap(jax.vmap(taught, (None, 0, 0)), (0, None, None))
+    labels, weight, outcome = for_each_fit(left_out, family, fold)
+    if not method.label_free:
+        sources = jax.vmap(without, (0, None, None))(left_out, first, fold[0])
+        designs, sets, solved = jax.vmap(of_one_design)(sources, labels, weight)
+    else:
+        # A ridge's factorisation holds its weights, so its inner folds cannot share one.
+        count = 1 if method.solver and isinstance(family.target, Classes) else len(left_out)
+        rows = (x.reshape(count, -1, x.shape[-1]) for x in (labels, weight))
+        unweighted = first._replace(group=jnp.zeros_like(first.group))
+        designs, sets, solved = jax.vmap(of_one_design, (None, 0, 0))(unweighted, *rows)
+    return Staged(fold, weight, outcome, *designs), sets, solved
 
 
-def tune(candidates: int, family: Run, staged: Staged, heads: Any) -> Tuned:
-    """Each run's outputs, with what its inner runs' outputs for their held-out samples choose.
+def tune(method: Method, candidates: int, family: Run, staged: Staged, heads: Any) -> Tuned:
+    """Each run's outputs, under what its inner fits' outputs for their held-out samples choose.
 
     Args:
         heads: one for each design, or their outputs.
     """
-    target, members = family.target, len(family.key)
+    target, fits = family.target, method.fits
     outputs = heads if isinstance(heads, Array) else apply(heads, staged.views)
     designs, views, n, _ = outputs.shape
-    outputs = outputs.reshape(designs, views, n, staged.runs.key.shape[1], candidates, -1)
-    role, outcome, outputs = jax.tree.map(
-        lambda x: x.reshape(-1, members, *x.shape[2:]),
-        (staged.runs.role, staged.outcome, outputs.transpose(0, 3, 4, 1, 2, 5)),
-    )
+    shape = len(fits) // designs, len(family.key), candidates, -1
+    outputs = outputs.reshape(designs, views, n, *shape).transpose(4, 5, 0, 3, 1, 2, 6)
 
-    def of_one_run(run: Run, role: Array, outcome: Any, outputs: Array) -> Tuned:
-        threshold, kept = jnp.zeros(target.width), jnp.arange(target.width)
-        if len(outputs) == 1:
-            return Tuned(outputs[0], threshold, kept)
+    def of_one_run(run: Run, fold: Array, weight: Array, outcome: Any, outputs: Array) -> Tuned:
+        outputs = jax.lax.collapse(outputs, 0, 2)  # (fits, views, n, outputs)
+        scales = Conditioner(outcome=outcome)
         decided = furthest_from_boundary(outputs.swapaxes(0, 1), target.margin)
-        decided = jax.vmap(Conditioner.restored)(Conditioner(outcome=outcome), decided)
-        held_out = jnp.where(role[..., None] == Role.SCORE, decided, 0)[1:].sum(axis=0)
+        decided = jax.vmap(Conditioner.restored)(scales, decided)
+        in_fold = (fold == jnp.arange(INNER_FOLDS)[:, None])[..., None]
 
-        def mean(x: Array, where: Array) -> Array:
-            weight = run.weight[:, None] * where
-            return divide(jnp.sum(weight * jnp.where(where, x, 0), axis=0), weight.sum(axis=0))
+        def choose(inner: Array, own: Array, weight: Array, scale: Conditioner) -> Tuned:
+            threshold, kept = jnp.zeros(target.width), jnp.arange(target.width)
+            if method.tunes:
+                held_out = jnp.where(in_fold, decided[inner], 0).sum(axis=0)
+                threshold, kept = _choices(run, weight[:, None], held_out)
+            own = furthest_from_boundary(own[..., kept] - threshold, target.margin)
+            return Tuned(scale.restored(own), threshold, kept)
 
-        if isinstance(target, Classes):
-            # With more columns than subjects the training set is separable, and class weights
-            # barely move the boundary. New subjects then fall on the side of the larger class.
-            own = target.members(run.label)
-            threshold = (mean(held_out, own) + mean(held_out, ~own)) / 2
-        else:
-            kept = mean((held_out - run.label[:, None]) ** 2, run.trains[:, None]).argmin()[None]
-        return Tuned(outputs[0][..., kept], threshold, kept)
+        tuned = fits[: 1 + INNER_FOLDS * method.nested]
+        inner = [[fits.index(x | {i}) for i in range(INNER_FOLDS * method.tunes)] for x in tuned]
+        theirs = jax.tree.map(lambda x: x[: len(tuned)], (outputs, weight, scales))
+        each = jax.vmap(choose)(jnp.array(inner, int), *theirs)
+        found = jax.tree.map(lambda x: x[0], each)
+        if not method.nested:
+            return found
+        scored = jnp.where(in_fold, each.outputs[1:], 0).sum(axis=0)
+        return found._replace(outputs=jnp.where(run.trains[:, None], scored, found.outputs))
 
-    under_each_C = jax.vmap(of_one_run, (None, None, None, 1))
-    return jax.vmap(under_each_C, (0, 1, 1, 1))(family, role, outcome, outputs)
+    under_each_C = jax.vmap(of_one_run, (None, None, None, None, 0))
+    each_run = jax.vmap(under_each_C, (0, 0, 1, 1, 0))
+    return each_run(family, staged.fold, staged.weight, staged.outcome, outputs)
+
+
+def _choices(run: Run, weight: Array, held_out: Array) -> tuple[Array, Array]:
+    """The thresholds, and the outputs to keep, by the training samples' (n, outputs)."""
+
+    def mean(x: Array, where: Array) -> Array:
+        return divide(jnp.sum(weight * x, 0, where=where), jnp.sum(weight * where, 0))
+
+    if isinstance(run.target, Classes):
+        # With more columns than subjects the training set is separable, and class weights
+        # barely move the boundary. New subjects then fall on the side of the larger class.
+        own, trains = run.target.members(run.label), weight > 0
+        midway = (mean(held_out, own & trains) + mean(held_out, ~own & trains)) / 2
+        return midway, jnp.arange(len(midway))
+    errors = mean((held_out - run.label[:, None]) ** 2, weight > 0)
+    best = jnp.where(jnp.ptp(errors) > 0, errors.argmin(), len(errors) // 2)
+    return jnp.zeros(1), best[None]
 
 
 def views_of(encoder: Encoder, data: Any, _: Run, learnt: Any, conditioner: Conditioner) -> Array:

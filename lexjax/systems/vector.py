@@ -16,7 +16,7 @@ from lexjax.confounds import furthest_from_boundary
 from lexjax.hardware import HOST_CHUNK_BYTES
 from lexjax.settings import Positive
 from lexjax.systems import stages
-from lexjax.systems.base import Diagnostics, Prepared, Sweep, System
+from lexjax.systems.base import Diagnostics, Job, Prepared, System
 from lexjax.systems.encoders import Encoder
 from lexjax.targets import Classes, Number, Target, TwoClasses
 from lexjax.training import heads
@@ -93,7 +93,7 @@ class VectorSystem(System):
         return np.where(usable[:, None], vectors, np.nan), names
 
     def fit(self, data: Any, runs: Run, watch: Watch) -> VectorFit:
-        method = self._method(runs.target, runs.role.shape[1])
+        method = self._method(runs.target, runs.role.shape[1], nested=False)
         families = jax.tree.map(lambda field: field[:, None], runs)
         staged, fitted, tuned = to_host(self._fit(method, [self], data, families))
         learnt, conditioner = jax.tree.map(lambda x: x[:, 0], (staged.learnt, staged.conditioner))
@@ -115,37 +115,36 @@ class VectorSystem(System):
         else:
             outputs = mapped(_apply, runs, fits.classifier, views)
         outputs, threshold, outcome = to_host((outputs, fits.threshold, fits.conditioner.outcome))
-        return _scores(runs.target, outputs[:, 0], threshold.reshape(len(threshold), -1), outcome)
+        # As (views, n, runs, width); and in float64, so that confident scores do not tie at 1.
+        moved = outputs[:, 0].transpose(1, 2, 0, 3) - threshold.reshape(len(threshold), -1)
+        decided = furthest_from_boundary(moved.astype(float), runs.target.margin)
+        return runs.target.link(Conditioner(outcome=outcome).restored(decided)).swapaxes(0, 1)
 
-    def held_out(
-        self, candidates: Sequence[Self], data: Any, runs: Run, sweep: Sweep, detailed: bool
-    ) -> tuple[np.ndarray, Diagnostics]:
-        runs, target, n = runs.as_its_own_outer(), runs.target, runs.role.shape[1]
+    def held_out(self, data: Any, runs: Run, job: Job) -> tuple[np.ndarray, Diagnostics]:
+        target, n = runs.target, runs.role.shape[1]
         step = math.ceil(n / _CAPACITY_STEPS)
-        method = self._method(target, min(math.ceil(runs.seen.sum(axis=1).max() / step) * step, n))
+        capacity = min(math.ceil(runs.trains.sum(axis=1).max() / step) * step, n)
+        method = self._method(target, capacity, job.nested)
         outputs = len(heads.PENALTIES) if isinstance(target, Number) else target.width
-        member_bytes = 4 * _COPIES * _FITS * n * outputs * len(candidates)
-        traits = [runs.seen, *[runs.role, runs.group, runs.key] * isinstance(target, Number)]
-        shares = method.label_free and method.solver
-        families = families_of(traits, room_for_data() // 2 // member_bytes if shares else 1)
+        member_bytes = 4 * _COPIES * len(method.fits) * n * outputs * len(job.candidates)
+        most = room_for_data() // 2 // member_bytes if method.label_free and method.solver else 1
+        traits = [runs.trains, *[runs.group, runs.key] * isinstance(target, Number)]
+        families = families_of(traits, most)
 
         def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
-            staged, _, tuned = self._fit(method, candidates, data, chunk)
-            tuned, outcome, masks = to_host((tuned, staged.outcome, staged.conditioner.masks))
-            outcome = jax.tree.map(lambda x: x[:, 0, :, None], outcome)
-            scores = _scores(target, tuned.outputs, tuned.threshold, outcome)
-            return {"scores": scores} | (
-                {"masks": masks[:, :1]} if detailed and self.masked else {}
-            )
+            staged, _, tuned = self._fit(method, job.candidates, data, chunk)
+            masks = {"masks": staged.conditioner.masks} if job.detailed and self.masked else {}
+            return {"outputs": tuned.outputs} | masks  # the first design is the run's own
 
         table = jax.tree.map(lambda field: field[families], runs)
-        found = sweep(work, table, self.run_bytes(data) + families.shape[1] * member_bytes)
-        diagnostics: Any = {name: by_run(families, each) for name, each in found.items()}
-        return diagnostics.pop("scores").swapaxes(0, 1), diagnostics
+        run_bytes = self.run_bytes(data) * len(method.fits) // _FITS
+        found = job.sweep(work, table, run_bytes + families.shape[1] * member_bytes)
+        found = jax.tree.map(lambda each: by_run(families, each), found)
+        return target.link(found.pop("outputs").swapaxes(0, 1).astype(float)), found
 
     def fits_with(self, other: System, target: Target) -> bool:
-        alike = isinstance(other, VectorSystem) and self == dataclasses.replace(other, C=self.C)
-        return alike and heads.is_solved(self.classifier, target)
+        solved = heads.is_solved(self.classifier, target) and isinstance(other, VectorSystem)
+        return solved and self == other.changed(C=self.C)
 
     def diagnose(self, fits: VectorFit) -> Diagnostics:
         return {} if fits.conditioner.masks is None else {"masks": fits.conditioner.masks}
@@ -161,11 +160,10 @@ class VectorSystem(System):
         # Such a chunk is copied to the host, which may have far less room than its devices.
         return needs * max(room_for_runs() * jax.device_count() // HOST_CHUNK_BYTES, 1)
 
-    def _method(self, target: Target, capacity: int) -> stages.Method:
+    def _method(self, target: Target, capacity: int, nested: bool) -> stages.Method:
         solver = self.classifier if heads.is_solved(self.classifier, target) else None
-        # Inner folds place the thresholds, or choose a ridge's penalty.
-        inner = self.move_threshold if isinstance(target, Classes) else bool(solver)
-        return stages.Method(self.encoder, self.masked, self.scale, inner, solver, capacity)
+        tunes = self.move_threshold if isinstance(target, Classes) else bool(solver)
+        return stages.Method(self.encoder, self.masked, self.scale, solver, tunes, nested, capacity)
 
     def _fit(
         self, method: stages.Method, candidates: Sequence[Self], data: Any, families: Run
@@ -178,16 +176,8 @@ class VectorSystem(System):
             fitted = ready = heads.fit_on_host(self.classifier, self.C, target, sets)
         if isinstance(fitted, TrainingSet):
             ready = heads.apply_estimator(self.classifier, target, fitted, staged.views)
-        return staged, fitted, mapped(stages.tune, len(C), families, staged, ready)
+        return staged, fitted, mapped(stages.tune, method, len(C), families, staged, ready)
 
 
 def _apply(_: Run, head: Head, views: Array) -> Array:
     return stages.apply(head, views)
-
-
-def _scores(target: Target, outputs: np.ndarray, threshold: np.ndarray, outcome: Any) -> np.ndarray:
-    """From outputs (..., views, n, width), with a threshold and a number's scaler (..., width)."""
-    # In float64, so that confident scores do not tie at 1.
-    moved = np.moveaxis(outputs, (-3, -2), (0, 1)) - threshold.astype(float)
-    decided = Conditioner(outcome=outcome).restored(furthest_from_boundary(moved, target.margin))
-    return np.moveaxis(target.link(decided), 0, -2)

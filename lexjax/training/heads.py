@@ -15,7 +15,7 @@ from lexjax.models.ridge import fit_kernel_ridges, fit_ridges
 from lexjax.models.svm import fit_linear_svms, fit_radial_svms
 from lexjax.numerics import divide
 from lexjax.targets import Classes, Target
-from lexjax.threads import on_all_cores
+from lexjax.threads import on_all_cores, one_thread_each
 from lexjax.training import scikit
 from lexjax.training.devices import to_host
 
@@ -70,8 +70,8 @@ def solve(
         members = target.members(labels).swapaxes(1, 2).repeat(len(C), axis=0)
         if name == "logistic":
             return fit_logistics(x, members, costs)
-        signs = jax.lax.collapse(jnp.where(members, 1.0, -1.0), 0, 2)
-        problems = signs, costs.repeat(target.width, axis=0), jnp.exp(jnp.log(C).mean())
+        bounds = jnp.where(members, costs[:, None], -costs[:, None])
+        problems = jax.lax.collapse(bounds, 0, 2), jnp.exp(jnp.log(C).mean())
         radial = functools.partial(fit_radial_svms, gamma=gamma)
         head, converged = (radial if name == "rbf-svc" else fit_linear_svms)(x, *problems)
         return head, converged.reshape(-1, target.width).all(axis=1)
@@ -133,7 +133,5 @@ def _for_each(function: Callable[..., Any], *arrays: Array) -> Any:
 
 
 def _on_host(function: Callable[[Any], Any], fits: Iterable[Any]) -> list[Any]:
-    from threadpoolctl import threadpool_limits
-
-    with scikit.quietly(), threadpool_limits(1, "blas"):
+    with scikit.quietly(), one_thread_each():
         return list(on_all_cores(function, fits))

@@ -46,16 +46,10 @@ class Run(NamedTuple):
     person: Array | None = None  # (n,) below n, if anyone has several samples
     cluster: Array | None = None  # (n,) below n, if some people stay together, as a site does
     target: Target = TwoClasses()
-    outer: Array | None = None  # (n,) bool: of an inner run, who trains in the outermost one
 
     @property
     def trains(self) -> Array:
         return self.role == Role.TRAIN
-
-    @property
-    def seen(self) -> Array:
-        """Those whom a step that reads no label may learn from."""
-        return self.trains if self.outer is None else self.outer
 
     @property
     def side(self) -> Array:
@@ -80,15 +74,6 @@ class Run(NamedTuple):
         if self.person is None:
             return has
         return divide(has, jnp.bincount(self.person, 1 * has, length=len(has))[self.person])
-
-    def as_its_own_outer(self) -> "Run":
-        """With `outer` filled in, so that it can share a table with inner runs."""
-        return self._replace(outer=self.seen)
-
-    def without_labels(self) -> "Run":
-        """The outermost run, with everyone weighing the same: for what its inner runs share."""
-        role = jnp.where(self.seen, Role.TRAIN.value, Role.UNUSED.value)
-        return self._replace(role=role, group=jnp.zeros_like(self.group))
 
     def key_for(self, stream: Stream) -> Array:
         return jax.random.fold_in(_typed(self.key), stream.value)
@@ -115,13 +100,17 @@ def run_keys(*paths: ArrayLike) -> np.ndarray:
     return np.asarray(jax.vmap(_fold_in_all)(np.stack(paths, axis=1).astype(np.uint32)))
 
 
-def inner_runs(run: Run, folds: int) -> Run:
-    """A table of runs that cross-validates the training samples of one run.
+def inner_folds(run: Run, folds: int) -> Array:
+    """(n,): each training sample's inner fold.
 
-    A number's folds do not go by its labels, so that its permutations can share them.
+    A number's do not go by its labels, so that its permutations can share them.
     """
-    run, stratified = run.as_its_own_outer(), isinstance(run.target, Classes)
-    fold = _line(run, stratified).place % folds
+    return _line(run, stratified=isinstance(run.target, Classes)).place % folds
+
+
+def inner_runs(run: Run, folds: int) -> Run:
+    """A table of runs that cross-validates the training samples of one run."""
+    fold = inner_folds(run, folds)
     role = jnp.where(fold == jnp.arange(folds)[:, None], Role.SCORE.value, Role.TRAIN.value)
     table = jax.tree.map(lambda field: jnp.broadcast_to(field, (folds, *field.shape)), run)
     return table._replace(
@@ -151,9 +140,9 @@ def _line(run: Run, stratified: bool) -> Line:
     """Those who train, by cell of stratum and confounder, and in random order within a cell."""
     cell = 2 * (run.target.stratum(run.label, run.trains) if stratified else 0) + run.confounder
     lot = jax.random.bits(run.key_for(Stream.SPLIT), run.role.shape, jnp.uint32) >> 3
-    unit = (
-        run.person if run.cluster is None else _clusters_if_divisible(run, run.cluster, stratified)
-    )
+    unit = run.person
+    if run.cluster is not None:
+        unit = _clusters_if_divisible(run, run.cluster, stratified)
     return line_up(jnp.where(run.trains, cell, OUT), lot if unit is None else lot[unit], unit)
 
 

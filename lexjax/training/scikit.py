@@ -14,7 +14,7 @@ _SEED = 42  # as in the 2021 paper's footnote 4, like the other arguments of its
 _HIDDEN = 100
 _SURE = 1e-6  # keeps the logit of a pure leaf finite
 # libsvm can stall for minutes on its own rounding. If it does, its usual tolerance has to do.
-_SVC_LIMITS = {"tol": 2e-4, "max_iter": 10_000_000}, {}
+_SVC_LIMITS: tuple[dict[str, float], ...] = {"tol": 2e-4, "max_iter": 10_000_000}, {}
 
 
 def fit_estimator(

@@ -12,6 +12,7 @@ import numpy as np
 
 from lexjax.errors import InputError
 from lexjax.forks import refuse_a_fork
+from lexjax.threads import one_thread_each
 from lexjax.training.checkpoint import Checkpoint
 from lexjax.training.devices import (
     Tree,
@@ -99,7 +100,7 @@ def sweep(
             checkpoint.finish(rows, to_host(work(data, chunk, watch)))
             progress(len(checkpoint.results))
 
-    with checkpoint.kept():
+    with checkpoint.kept(), one_thread_each(mesh.size):
         while shortage := _out_of_memory(work_through, data):
             if width > 1:
                 width //= 2
