@@ -11,6 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from lexjax.errors import InputError
+from lexjax.hardware import sizes
 from lexjax.numerics import divide
 
 
@@ -51,7 +52,7 @@ def wasserstein_distance(columns: SortedColumns, first: Array, second: Array) ->
         return (lead, area + jnp.abs(lead) * gap), None
 
     start = jnp.zeros(gaps.shape[1], mass.dtype), jnp.zeros(gaps.shape[1], gaps.dtype)
-    (_, area), _ = jax.lax.scan(climb, start, (order[:-1], gaps))
+    (_, area), _ = jax.lax.scan(climb, start, (order[:-1], gaps), unroll=sizes().unroll)
     return divide(area, n1 * n2)
 
 

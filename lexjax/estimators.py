@@ -53,7 +53,7 @@ class LexicalAvailability(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         self.classes_, positive = _two_values(y, "y")
         vocabulary, documents = encode_documents(_tokens(X), k=self.k, w=self.w, m=self.m)
-        if len(documents.sums) != len(positive):
+        if len(documents.own_terms) != len(positive):
             raise InputError("X and y must have one entry for each document")
         with in_float64():
             terms, scores, columns = jax.jit(fit_lexicons, static_argnames="min_subjects")(

@@ -4,13 +4,12 @@ The CPU's sizes are measured. The others follow from how XLA runs a program ther
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 from jax import Array
 
 State = TypeVar("State")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Sizes(NamedTuple):
@@ -19,12 +18,12 @@ class Sizes(NamedTuple):
     samples_at_once: int  # of audio, in a CNN's micro-batch
     fits_at_once: int  # rows in a solver's product
     unroll: int  # iterations of a serial loop in each trip
-    fixed_trips: bool  # whether a loop takes all its trips, needed or not
+    in_turn: bool  # whether solvers take their matrices one at a time
 
 
 # On a CPU the limit is not memory: what stays in the cache is the fastest.
-CPU = Sizes(8 << 20, 256 << 20, 128_000, 32, 1, fixed_trips=False)
-ACCELERATOR = Sizes(4 << 30, 2 << 30, 4_096_000, 8192, 8, fixed_trips=True)
+CPU = Sizes(8 << 20, 256 << 20, 128_000, 32, 1, in_turn=True)
+ACCELERATOR = Sizes(4 << 30, 2 << 30, 4_096_000, 8192, 8, in_turn=False)
 HOST_CHUNK_BYTES = 512 << 20  # of a chunk that scikit-learn fits
 
 
@@ -46,11 +45,9 @@ def repeat(step: Callable[[Array, State], State], state: State, needed: Array, m
     )
 
 
-def factorising(function: Function) -> Function:
-    """For a function of arrays that calls LAPACK: on a CPU, `vmap` takes its inputs in turn.
+def in_turn(function: Callable[..., State]) -> Callable[..., State]:
+    """A function of arrays that, on a CPU, `vmap` applies to one input after another.
 
-    With a device for each core, a batched call there can deadlock.
+    There a batched LAPACK call can deadlock, and a batched loop copies its state at every trip.
     """
-    in_turn = jax.custom_batching.sequential_vmap(function)
-    chosen: Any = lambda *arrays: (in_turn if sizes() is CPU else function)(*arrays)  # noqa: E731
-    return chosen
+    return jax.custom_batching.sequential_vmap(function) if sizes().in_turn else function

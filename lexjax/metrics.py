@@ -62,7 +62,7 @@ def class_metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -
         each[label, :2] = share(tp, fn), share(2 * tp, fp + fn)
         each[label, 2] = np.nan if own.all() else _auc(own, scores[:, label], weights)
     recall, f1, auc = each.mean(axis=0)
-    accuracy = weights @ (decided == labels) / weights.sum(axis=1)
+    accuracy = share(*_outcomes(decided == labels, np.ones(len(labels), bool), weights)[:2])
     return np.vstack([f1, accuracy, recall, auc, *each])
 
 
@@ -71,7 +71,7 @@ def number_metrics(labels: np.ndarray, estimates: np.ndarray, weights: np.ndarra
     x, y = labels - labels[0], estimates - estimates[0]  # so that a constant has no variance
     error = estimates - labels
     terms = np.array([x, y, x * x, y * y, x * y, error, error**2, abs(error)])
-    mean_x, mean_y, xx, yy, xy, bias, mse, mae = terms @ weights.T / weights.sum(axis=1)
+    mean_x, mean_y, xx, yy, xy, bias, mse, mae = terms @ weights.T / weights.sum(1, float)
     var_x, var_y = (np.where(v > 0, v, np.nan) for v in (xx - mean_x**2, yy - mean_y**2))
     covariance = xy - mean_x * mean_y
     concordance = 2 * covariance / (var_x + np.nan_to_num(var_y) + bias**2)
@@ -86,13 +86,15 @@ def share(part: np.ndarray, rest: np.ndarray) -> np.ndarray:
 def wins(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(2, rows): the pairs in which a positive outscores a negative, a tie half; and all pairs."""
     by_sample = weights.T
-    negatives = np.flatnonzero(~labels)[np.argsort(scores[~labels])]
-    below = np.zeros((len(negatives) + 1, len(weights)))
-    for place, sample in enumerate(negatives):  # several times faster than cumsum down the rows
-        np.add(below[place], by_sample[sample], out=below[place + 1])
+    negatives, positives = np.flatnonzero(~labels)[np.argsort(scores[~labels])], by_sample[labels]
+    below = np.zeros((len(negatives) + 1, len(weights)), weights.dtype)
+    rows = list(below)
+    for place, sample in enumerate(negatives.tolist()):  # much faster than cumsum down the rows
+        np.add(rows[place], by_sample[sample], rows[place + 1])
     left, right = (np.searchsorted(scores[negatives], scores[labels], s) for s in ("left", "right"))
-    won = np.einsum("ij,ij->j", by_sample[labels], below[left] + below[right]) / 2
-    return np.stack([won, by_sample[labels].sum(axis=0) * below[-1]])
+    ends = [left] if np.array_equal(left, right) else [left, right]
+    won = np.mean([np.einsum("ij,ij->j", positives, below[end]) for end in ends], 0, float)
+    return np.stack([won, positives.sum(axis=0) * below[-1].astype(float)])
 
 
 def _auc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -103,4 +105,4 @@ def _auc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndar
 def _outcomes(labels: np.ndarray, decided: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The true and false positives, then the false and true negatives."""
     cells = [labels & decided, ~labels & decided, labels & ~decided, ~labels & ~decided]
-    return np.array(cells) @ weights.T
+    return (np.array(cells, weights.dtype) @ weights.T).astype(float)

@@ -11,7 +11,13 @@ _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)[-+=@'\t\r]")
 
 def to_csv(table: pd.DataFrame) -> str:
     """Text that would run as a formula gets a leading apostrophe, as does text that has one."""
-    return table.map(_guarded).rename(columns=_guarded).to_csv(index=False, lineterminator="\n")
+    table = table.copy()
+    for place, (_, column) in enumerate(table.items()):
+        if column.dtype.kind not in "biuf" and any(
+            _guarded(x) is not x for x in column.unique().tolist()
+        ):
+            table.isetitem(place, column.map(_guarded))
+    return table.rename(columns=_guarded).to_csv(index=False, lineterminator="\n")
 
 
 def _guarded(cell: Any) -> Any:

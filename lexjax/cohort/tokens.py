@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 import unicodedata
 from collections.abc import Callable
 
@@ -63,18 +64,23 @@ def tokenise(text: str, rules: Rules = CURRENT) -> list[str]:
     >>> tokenise("睡了3天")
     ['睡', '了', '<number>', '天']
     """
-    found = _TOKEN[rules.words].findall(normalised(text, rules))
-    return list(itertools.chain.from_iterable(map(_tokens_under(rules), found)))
+    text, tokens_of = normalised(text, rules), _tokens_under(rules)
+    if "<" in text or "[" in text:  # only an event can hold a space
+        return _tokens(rules, text)
+    return list(itertools.chain.from_iterable(map(tokens_of, text.split())))
 
 
 @functools.cache
-def _tokens_under(rules: Rules) -> Callable[[tuple[str, str, str]], list[str]]:
-    @functools.lru_cache(maxsize=1 << 16)  # most words recur
-    def tokens_of(groups: tuple[str, str, str]) -> list[str]:
-        number, event, word = groups
-        return [NUMBER] if number else [NON_SPEECH] if event else _expand(word, rules)
+def _tokens_under(rules: Rules) -> Callable[[str], list[str]]:
+    return functools.lru_cache(1 << 16)(functools.partial(_tokens, rules))  # most words recur
 
-    return tokens_of
+
+def _tokens(rules: Rules, text: str) -> list[str]:
+    return [
+        sys.intern(token)  # a large cohort has millions
+        for number, event, word in _TOKEN[rules.words].findall(text)
+        for token in ([NUMBER] if number else [NON_SPEECH] if event else _expand(word, rules))
+    ]
 
 
 def normalised(text: str, rules: Rules = CURRENT) -> str:

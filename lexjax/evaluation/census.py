@@ -1,16 +1,15 @@
 """Who is in a cohort, and how its groups differ in more than their speech."""
 
 import logging
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from lexjax.cohort import Cohort
 from lexjax.cohort.duplicates import suspicions
+from lexjax.evaluation.contrasts import chi_squared, kruskal_wallis, welch
 from lexjax.evaluation.covariates import MOST_GROUPS, Covariate, choose_covariates, read_covariate
 from lexjax.evaluation.participants import side_by_side
 from lexjax.evaluation.plan import sides_of
@@ -116,17 +115,12 @@ def _test(attribute: Covariate, sides: list[np.ndarray]) -> tuple[str, float] | 
     if attribute.numbers is not None and len(sides) > 1:
         if np.ptp(np.hstack(values := [attribute.numbers[side] for side in sides])) == 0:
             return None
-        with warnings.catch_warnings(action="ignore"):  # a constant group; its p is NaN or 0
-            test = (
-                stats.kruskal(*values) if values[2:] else stats.ttest_ind(*values, equal_var=False)
-            )
-        return (
-            ("H" if values[2:] else "t", float(test.pvalue)) if np.isfinite(test.pvalue) else None
-        )
+        name, p = ("H", kruskal_wallis(values)) if values[2:] else ("t", welch(*values))
+        return (name, p) if np.isfinite(p) else None
     if attribute.numbers is None and len(sides) > 1:
         table = np.array([[np.sum(s & own) for own in attribute.levels().values()] for s in sides])
         if (table := table[:, table.any(axis=0)]).shape[1] > 1:
-            return "χ²", float(stats.chi2_contingency(table).pvalue)
+            return "χ²", chi_squared(table)
     return None
 
 

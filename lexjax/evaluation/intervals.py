@@ -50,7 +50,7 @@ class Truth:
         """
         target, by_seed = self.target, []
         prior_labels, prior_scores = target.prior(rival)
-        everyone, weights = np.r_[self.labels, prior_labels], self._weights()
+        everyone, weights = np.r_[self.labels, prior_labels], self._weights
         for own in scores[has_score(scores).any(axis=1)]:
             given = has_score(own)
             has = np.r_[given, np.isin(prior_labels, self.labels[given])]
@@ -87,7 +87,7 @@ class Truth:
         What the strata themselves say of the label cannot raise it above 0.5.
         """
         assert isinstance(self.target, Classes)
-        weights, n, found = self._weights().T, len(self.labels), []
+        weights, n, found = self._weights.T, len(self.labels), []
         for output, labels in enumerate(self.target.members(self.labels).T):
             for own in scores[..., output]:
                 groups = [members & ~np.isnan(own) for members in strata]
@@ -98,6 +98,7 @@ class Truth:
                     found.append((counts[0] + prior[0]) / (pairs + prior.sum(axis=0)))
         return interval(np.mean(found or [[np.nan]], axis=0))
 
+    @functools.cached_property
     def _weights(self) -> np.ndarray:
         """(1 + RESAMPLES, n + the prior's): the samples as they are, then a Bayesian bootstrap."""
         blocks, place = np.unique(self.block, return_inverse=True)
@@ -118,10 +119,13 @@ def has_score(scores: np.ndarray) -> Any:
 @functools.lru_cache(maxsize=2)
 def _draws(most: int, priors: int, crossed: bool) -> np.ndarray:
     """The prior's rows, then those of so many subjects. Every subgroup takes its rows from here."""
-    scale = _CROSSED_VARIANCE if crossed else 1
-    shape = np.r_[[0.5] * priors, np.ones(most) / scale][:, None]
-    drawn = np.random.default_rng(0).gamma(shape, scale, (most + priors, RESAMPLES))
-    return np.c_[np.arange(most + priors) >= priors, drawn]
+    rng, drawn = np.random.default_rng(0), np.empty((priors + most, 1 + RESAMPLES), np.float32)
+    scale, halves = _CROSSED_VARIANCE if crossed else 1, priors + most * crossed
+    # Gamma draws of shape 1/2 and 1, by their quicker forms.
+    drawn[:halves] = rng.standard_normal(drawn[:halves].shape, np.float32) ** 2 * (scale / 2)
+    drawn[halves:] = rng.standard_exponential(drawn[halves:].shape, np.float32)
+    drawn[:, 0] = np.arange(priors + most) >= priors
+    return drawn
 
 
 def interval(draws: np.ndarray) -> Estimate:

@@ -1,7 +1,8 @@
 """What a result keeps of each system beside its metrics: what it chose, and what it learnt."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,10 @@ def available_words(plan: Plan, ready: Sequence[Ready]) -> dict[str, list[list[A
     else:
         return None
     cohort = system.view(plan.cohort).select(~plan.held_out | plan.crossed)
-    uses = {(word, sample.person) for sample in cohort.samples for word in sample.tokens}
-    users, words = Counter(word for word, _ in uses), {}
+    used = defaultdict[Hashable, set[str]](set)
+    for sample in cohort.samples:
+        used[sample.person].update(sample.tokens)
+    users, words = Counter(itertools.chain.from_iterable(used.values())), {}
     keys = dict(zip(plan.target.sides, side_keys(plan.target), strict=True))
     for side, members in sides_of(cohort).items():
         documents = [sample.tokens for sample in cohort.select(members).samples]

@@ -12,9 +12,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from lexjax.errors import InputError
-from lexjax.lexical.documents import NO_TERM, Documents, Tokens, count_users, encode_documents
+from lexjax.lexical.documents import NO_TERM, Documents, Tokens, encode_documents, spread
 from lexjax.lexical.spearman import centred_ranks, correlation_p, rank_correlation
-from lexjax.numerics import divide, enable_x64, matmul
+from lexjax.numerics import divide, enable_x64
 
 
 class Lexicons(NamedTuple):
@@ -35,11 +35,10 @@ def fit_lexicons(
         min_subjects: a term that fewer of those people use is left out.
     """
     k = documents.own_terms.shape[1]
-    members = (where * (labels == jnp.arange(classes)[::-1, None])).astype(float)
-    sums, counts = matmul(members, documents.sums), matmul(members, documents.counts)
+    sums, counts, _, users = documents.tally.totals(where, classes - 1 - labels, classes)
     dst = divide(sums, counts.max(axis=1, keepdims=True))
     if min_subjects > 1:
-        counts *= count_users(documents.counts, documents.firsts, where) >= min_subjects
+        counts *= users.sum(axis=0) >= min_subjects
     terms, scores = _best(jnp.where(counts > 0, dst, -1), k)
     held = _by_term(terms, scores, dst.shape[1], fill=-1)
     return Lexicons(terms, jnp.maximum(scores, 0), _best(held.max(axis=0), k)[0])
@@ -50,17 +49,21 @@ def availability_features(lexicons: Lexicons, documents: Documents) -> Array:
 
     That is the sum of the term's scores, times the number of lexicons that hold it.
     """
-    width, columns = len(documents.own_scores), lexicons.columns
+    width, columns = documents.tally.extent.terms, lexicons.columns
     scores = _by_term(lexicons.terms, lexicons.scores, width)[:, columns].sum(axis=0)
     holders = _by_term(lexicons.terms, lexicons.terms != NO_TERM, width)[:, columns].sum(axis=0)
-    return (scores + documents.own_scores[columns].T) * (holders + documents.own_holds[columns].T)
+    rows = jnp.arange(len(documents.own_terms))[:, None]
+    own = spread(
+        documents.own_scores, rows, documents.own_terms, columns, documents.tally.extent, -1
+    )
+    return (scores + jnp.maximum(own, 0)) * (holders + (own >= 0))
 
 
 def correlation_features(lexicons: Lexicons, documents: Documents) -> Array:
     """(n, 2 classes): Spearman's rho and p against each lexicon in turn."""
     present = lexicons.terms != NO_TERM
     ranks = jnp.where(present, jax.vmap(centred_ranks)(lexicons.scores, present), jnp.inf)
-    by_term = _by_term(lexicons.terms, ranks, len(documents.own_scores), jnp.inf)
+    by_term = _by_term(lexicons.terms, ranks, documents.tally.extent.terms, jnp.inf)
     rho = jax.vmap(rank_correlation, (0, None))(by_term, documents.own_terms)
     p = correlation_p(rho, present.sum(axis=1, keepdims=True, dtype=rho.dtype))
     return jnp.stack([rho, p], axis=1).reshape(2 * len(rho), -1).T

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from lexjax.lexical.documents import NO_TERM, count_users
-from lexjax.numerics import divide, matmul
+from lexjax.lexical.documents import NO_TERM, Tally, spread
+from lexjax.numerics import divide
 
 
 class Bag(NamedTuple):
@@ -15,22 +15,21 @@ class Bag(NamedTuple):
     idf: Array  # (size,)
 
 
-def fit_bag(
-    counts: Array, where: Array, size: int, *, min_subjects: int = 1, firsts: Array | None = None
-) -> Bag:
-    """Choose terms from the rows of `counts` (n, v) that `where` picks or weighs.
+def fit_bag(tally: Tally, where: Array, size: int, *, min_subjects: int = 1) -> Bag:
+    """Choose terms from the documents that `where` (n,) picks or weighs.
 
     Args:
-        min_subjects, firsts: so many people must use a term, as `count_users` counts them.
+        min_subjects: so many people must use a term.
     """
-    members = where.astype(counts.dtype)
-    shared = count_users(counts, firsts, where) >= min_subjects
-    totals, terms = jax.lax.top_k(matmul(members, counts) * shared, size)
-    idf = 1 + jnp.log((1 + members.sum()) / (1 + matmul(members, jnp.sign(counts))[terms]))
+    _, counts, documents, users = tally.totals(where, jnp.zeros(len(where), int), 1)[:, 0]
+    totals, terms = jax.lax.top_k(counts * (users >= min_subjects), size)
+    idf = 1 + jnp.log((1 + where.sum()) / (1 + documents[terms]))
     return Bag(jnp.where(totals > 0, terms, NO_TERM), jnp.where(totals > 0, idf, 0))
 
 
-def tf_idf(bag: Bag, counts: Array) -> Array:
+def tf_idf(bag: Bag, tally: Tally) -> Array:
     """(n, size), each row of unit length."""
-    weighted = counts[:, bag.terms] * bag.idf
+    weighted = (
+        spread(tally.occurrences, tally.document, tally.term, bag.terms, tally.extent, 0) * bag.idf
+    )
     return divide(weighted, jnp.linalg.norm(weighted, axis=1, keepdims=True))

@@ -1,36 +1,72 @@
 """From token lists to arrays: the one label-free pass over the words that all runs share.
 
 It is done in float64 on the host, so each subject's own lexicon is in exact order even where
-float32 cannot tell two scores apart.
+float32 cannot tell two scores apart. No array has a cell for every document and term.
 """
 
+import dataclasses
+import itertools
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from lexjax.errors import InputError
-from lexjax.numerics import matmul
 
 Tokens = Sequence[str]
 Positions = TypeVar("Positions", np.ndarray, Array)
 
 # Fills a list that has fewer than k terms. As an index it picks the last column, which is empty.
 NO_TERM = -1
-_VOCABULARY_STEP = 256
+_LEAST_STEP = 256
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Extent:
+    documents: int
+    terms: int  # with some to spare
+
+
+class Tally(NamedTuple):
+    """An entry for each distinct term of each document. Terms are numbered in code-point order."""
+
+    extent: Extent
+    document: Array
+    term: Array
+    amounts: Array  # (entries, 4), which `totals` sums
+
+    @property
+    def weight(self) -> Array:
+        """The position weights of the term's occurrences, summed."""
+        return self.amounts[:, 0]
+
+    @property
+    def occurrences(self) -> Array:
+        return self.amounts[:, 1]
+
+    def totals(self, where: Array, side: Array, sides: int) -> Array:
+        """(4, sides, terms): each term's weight, count, documents and people, on each side.
+
+        Args:
+            where: (n,) that picks or weighs documents. It takes all of a person's, or none.
+            side: (n,) integers.
+        """
+        amounts, terms = self.amounts, self.extent.terms
+        if where.dtype != bool:
+            amounts *= jnp.ones((len(where), 4)).at[:, :3].set(where[:, None])[self.document]
+        start = jnp.where(where > 0, side, sides).astype(jnp.int32) * terms
+        sums = jax.ops.segment_sum(amounts, start[self.document] + self.term, sides * terms)
+        return jnp.moveaxis(sums.reshape(sides, terms, 4), -1, 0)
 
 
 class Documents(NamedTuple):
-    """n documents over v terms, which are numbered in code-point order."""
-
-    sums: Array  # (n, v): the position weights of each term's occurrences, summed
-    counts: Array  # (n, v)
+    tally: Tally
     own_terms: Array  # (n, k): each document's own lexicon, best first
-    own_scores: Array  # (v, n): Dst in that lexicon, or 0
-    own_holds: Array  # (v, n): whether the term is in it; a score can underflow to 0
-    firsts: Array | None = None  # from `first_uses`, if anyone has several documents
+    own_scores: Array  # (n, k): Dst there, which can underflow to 0; or -1 for no term
 
 
 def position_weights(positions: Positions, *, k: int, w: float, m: float) -> Positions:
@@ -55,9 +91,10 @@ def available_lexicon(
     >>> available_lexicon([["tea", "milk"], ["tea"]], k=2, w=0.1)
     {'tea': 1.0, 'milk': 0.05}
     """
-    vocabulary, sums, counts = _tally(documents, k, w, m)
-    terms, scores = _best_terms(sums.sum(axis=0), counts.sum(axis=0), k)
-    return {vocabulary[term]: float(scores[term]) for term in terms if term != NO_TERM}
+    vocabulary, tally = tally_terms(documents, k=k, w=w, m=m)
+    sums, counts = (np.bincount(tally.term, x) for x in (tally.weight, tally.occurrences))
+    terms, scores = _best_terms(sums[: len(vocabulary)], counts, k)
+    return {vocabulary[term]: float(score) for term, score in zip(terms, scores, strict=True)}
 
 
 def encode_documents(
@@ -75,38 +112,63 @@ def encode_documents(
         known: terms to number even if no document has them, such as those of a fitted lexicon.
         persons: whose each document is, if anyone has several.
     """
-    vocabulary, sums, counts = _tally(documents, k, w, m, known)
-    own_terms, scores = _best_terms(sums, counts, k)
-    holds = np.zeros(sums.shape, bool)
-    np.put_along_axis(holds, own_terms, own_terms != NO_TERM, axis=1)
-    arrays = sums, counts, own_terms, (scores * holds).T, holds.T
-    firsts = first_uses(counts, persons)
-    return vocabulary, Documents._make([*map(np.ascontiguousarray, arrays), firsts])
+    vocabulary, tally = tally_terms(documents, k=k, w=w, m=m, known=known, persons=persons)
+    own_terms = np.full((len(documents), k), NO_TERM, np.int32)
+    own_scores = np.full(own_terms.shape, -1.0)
+    used = tally.document[: np.count_nonzero(tally.occurrences)]
+    for row, ends in enumerate(
+        itertools.pairwise(used.searchsorted(np.arange(len(documents) + 1)))
+    ):
+        own = slice(*ends)
+        best, scores = _best_terms(tally.weight[own], tally.occurrences[own], k)
+        own_terms[row, : len(best)], own_scores[row, : len(best)] = tally.term[own][best], scores
+    return vocabulary, Documents._make((tally, own_terms, own_scores))
 
 
-def first_uses(counts: np.ndarray, persons: np.ndarray | None) -> np.ndarray | None:
-    """(n, v) booleans: where each person first has each term. Their sum counts its users."""
-    if persons is None:
-        return None
-    firsts, used = counts > 0, np.zeros(counts.shape, bool)
-    for own, person in zip(firsts, persons, strict=True):
-        own &= ~used[person]
-        used[person] |= own
-    return firsts
+def tally_terms(
+    documents: Sequence[Tokens],
+    *,
+    k: int,
+    w: float = 1e-4,
+    m: float = 0.8,
+    known: Iterable[str] = (),
+    persons: np.ndarray | None = None,
+) -> tuple[list[str], Any]:
+    """The vocabulary, and its `Tally` on the host, with room for more than k terms."""
+    if k < 2 or not 0 < w < 1 or not m > 0:
+        raise InputError(f"k must be 2 or more, w between 0 and 1, and m above 0, not {k, w, m}")
+    if any(isinstance(document, str) for document in documents):
+        raise InputError("each document must be a list of tokens, not one string")
+    vocabulary = sorted(set(known).union(*documents))
+    number = {term: index for index, term in enumerate(vocabulary)}
+    weights = position_weights(np.arange(max(map(len, documents), default=0)), k=k, w=w, m=m)
+    rows = []
+    for row, tokens in enumerate(documents):
+        numbers = np.fromiter(map(number.__getitem__, tokens), np.int32, len(tokens))
+        terms, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+        sums = np.bincount(places, weights[: len(places)])
+        rows.append((np.full_like(terms, row), terms, counts, sums))
+    # Spare terms and entries let cohorts of a similar size share a compiled program.
+    extent = Extent(len(documents), _with_room(max(len(vocabulary), k)))
+    used = sum(len(terms) for _, terms, *_ in rows)
+    spare = np.zeros(_with_room(used) - used, np.int32)
+    rows.append((spare, spare + extent.terms - 1, spare, 1.0 * spare))
+    document, term, count, weight = map(np.concatenate, zip(*rows, strict=True))
+    first = count > 0
+    if persons is not None:
+        _, firsts = np.unique(persons[document] * np.int64(extent.terms) + term, return_index=True)
+        first &= np.bincount(firsts, minlength=len(first)) > 0
+    amounts = np.column_stack([weight, count, count > 0, first])
+    return vocabulary, Tally._make((extent, document, term, amounts))
 
 
-def count_users(counts: Array, firsts: Array | None, where: Array) -> Array:
-    """(v,): how many people use each term, of those whose documents `where` picks, all or none."""
-    uses = jnp.sign(counts) if firsts is None else firsts.astype(counts.dtype)
-    return matmul((where > 0).astype(counts.dtype), uses)
-
-
-def count_terms(
-    documents: Sequence[Tokens], least: int, known: Iterable[str] = ()
-) -> tuple[list[str], np.ndarray]:
-    """The vocabulary, and (n, v) counts with more than `least` columns."""
-    vocabulary, _, counts = _tally(documents, max(least, 2), 0.5, 1, known)
-    return vocabulary, counts
+def spread(
+    values: Array, rows: Array, terms: Array, columns: Array, extent: Extent, fill: float
+) -> Array:
+    """(documents, columns): each value at its row, in the column of its term if that has one."""
+    place = jnp.full(extent.terms, len(columns)).at[columns].set(jnp.arange(len(columns)))
+    table = jnp.full((extent.documents, len(columns) + 1), fill, values.dtype)
+    return table.at[rows, place[terms]].set(values)[:, :-1]
 
 
 def spell_terms(terms: Array | np.ndarray, vocabulary: Sequence[str]) -> np.ndarray:
@@ -119,30 +181,12 @@ def number_terms(words: np.ndarray, vocabulary: Sequence[str]) -> np.ndarray:
     return np.where(words == "", NO_TERM, np.searchsorted(vocabulary, words)).astype(np.int32)
 
 
-def _tally(
-    documents: Sequence[Tokens], k: int, w: float, m: float, known: Iterable[str] = ()
-) -> tuple[list[str], np.ndarray, np.ndarray]:
-    if k < 2 or not 0 < w < 1 or not m > 0:
-        raise InputError(f"k must be 2 or more, w between 0 and 1, and m above 0, not {k, w, m}")
-    if any(isinstance(document, str) for document in documents):
-        raise InputError("each document must be a list of tokens, not one string")
-    vocabulary = sorted(set(known).union(*documents))
-    number = {term: index for index, term in enumerate(vocabulary)}
-    # Spare columns let cohorts of a similar size share a compiled program.
-    width = (max(len(vocabulary), k) // _VOCABULARY_STEP + 1) * _VOCABULARY_STEP
-    longest = max(map(len, documents), default=0)
-    weights = position_weights(np.arange(longest), k=k, w=w, m=m)
-    sums, counts = np.zeros((2, len(documents), width))
-    for row, document in enumerate(documents):
-        terms = np.fromiter(map(number.__getitem__, document), int, len(document))
-        sums[row] = np.bincount(terms, weights[: len(terms)], width)
-        counts[row] = np.bincount(terms, minlength=width)
-    return vocabulary, sums, counts
+def _with_room(count: int) -> int:
+    step = max(1 << count.bit_length() >> 4, _LEAST_STEP)
+    return (count // step + 1) * step
 
 
 def _best_terms(sums: np.ndarray, counts: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Along the last axis: the k best terms that occur, and the Dst of every term."""
-    terms = np.argsort(np.where(counts > 0, -sums, 1), axis=-1, kind="stable")[..., :k]
-    occurs = np.take_along_axis(counts, terms, axis=-1) > 0
-    scores = sums / np.maximum(counts.max(axis=-1, keepdims=True), 1)
-    return np.where(occurs, terms, NO_TERM).astype(np.int32), scores
+    """The places of the k best sums, and their Dst."""
+    best = np.argsort(-sums, kind="stable")[:k]
+    return best, sums[best] / counts.max(initial=1)

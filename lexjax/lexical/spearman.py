@@ -5,10 +5,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import gammaln
 
-from lexjax.numerics import divide
+from lexjax.hardware import sizes
+from lexjax.lexical.documents import NO_TERM
+from lexjax.numerics import divide, matmul
 
 _Sums = tuple[Array, Array, Array]
-_FRACTION_DEPTH = 80
+_STRETCH, _FRACTION_DEPTH = 16, 80
 
 
 def centred_ranks(descending: Array, present: Array) -> Array:
@@ -43,8 +45,15 @@ def rank_correlation(ranks: Array, lists: Array) -> Array:
         rank = jnp.where(shared, ranks[terms], 0)
         return (count + shared, total + rank, moment + rank * (count + 1)), None
 
-    zeros = jnp.zeros(len(lists), ranks.dtype)
-    (h, total, moment), _ = jax.lax.scan(descend, (zeros,) * 3, lists.T)
+    # Short stretches of each list are counted side by side, and then joined.
+    padded = jnp.pad(lists, ((0, 0), (0, -lists.shape[1] % _STRETCH)), constant_values=NO_TERM)
+    stretches = padded.reshape(len(lists), -1, _STRETCH).T
+    zeros = jnp.zeros(stretches.shape[1:], ranks.dtype)
+    (count, total, moment), _ = jax.lax.scan(
+        descend, (zeros,) * 3, stretches, unroll=sizes().unroll
+    )
+    moment += total * matmul(jnp.tri(len(count), k=-1, dtype=ranks.dtype), count)
+    h, total, moment = count.sum(axis=0), total.sum(axis=0), moment.sum(axis=0)
     size, spread = jnp.sum(ranks < jnp.inf), jnp.sum(ranks**2, where=ranks < jnp.inf)
     # The c-th shared term ranks (size + h + 1) / 2 - c above the tied ones.
     covariance = total * (size + h + 1) / 2 - moment
@@ -79,6 +88,8 @@ def _incomplete_beta(a: Array, b: Array, x: Array) -> Array:
         return 1 + odd / (1 + even / tail), None
 
     depths = jnp.arange(_FRACTION_DEPTH, dtype=x.dtype)
-    fraction, _ = jax.lax.scan(ascend, jnp.ones_like(x), depths, reverse=True)
+    fraction, _ = jax.lax.scan(
+        ascend, jnp.ones_like(x), depths, reverse=True, unroll=sizes().unroll
+    )
     log_beta = gammaln(a) + gammaln(b) - gammaln(a + b)
     return jnp.exp(a * jnp.log(x) + b * jnp.log1p(-x) - log_beta) / (a * fraction)

@@ -45,6 +45,7 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
     """
     mean = x.mean(axis=0)
     design = jnp.pad(x - mean, ((0, 0), (0, 1)), constant_values=1)
+    across = jax.lax.optimization_barrier(design.T)  # or it is transposed at every step
     squares, eps = jnp.mean(design**2, axis=0), jnp.finfo(design.dtype).eps
     penalty, spread = jnp.ones_like(squares).at[-1].set(0), jnp.sqrt(squares.mean())
 
@@ -54,10 +55,13 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
     def advance(problem: tuple[Array, Array], state: _State) -> tuple[_State, Array]:
         member, cost = problem
         scale = divide(1, penalty + cost.sum() * squares / 10)  # about the Hessian's diagonal
-        logits = matmul(state.theta, design.T)
+        logits = matmul(state.theta, across)
         # The penalty keeps the optimum within the gradient's length, if rounding lets that show.
+        # Only the costs hold the intercept.
         noise = 16 * eps * jnp.linalg.norm(cost * (chances(logits) - member)) * len(squares) ** 0.5
-        tolerance = jnp.maximum(3 * eps**0.5 / spread, noise * spread)
+        tolerance = jnp.maximum(
+            3 * eps**0.5 / spread * (cost.sum() / 20).clip(max=1), noise * spread
+        )
 
         def descend(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
             (theta, before, direction), logits = carry
@@ -66,22 +70,21 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
                 jnp.sum(scale * gradient * (gradient - before)), jnp.sum(scale * before**2)
             )
             direction = jnp.maximum(kept, 0) * direction - scale * gradient  # Polak and Ribière
-            moves = matmul(direction, design.T)
+            moves = matmul(direction, across)
             reach, size = abs(moves).max(where=cost > 0, initial=eps), jnp.zeros((), design.dtype)
-            for _step in range(
-                2
-            ):  # Newton's steps along the line, damped so that the loss must fall
+            # Newton's steps along the line, damped so that the loss must fall.
+            for _step in range(2):
                 p = chances(logits + size * moves)
                 slope = jnp.sum(cost * (p - member) * moves)
                 slope += jnp.sum(penalty * (theta + size * direction) * direction)
                 bend = jnp.sum(cost * (jnp.sum(p * moves**2, 0) - jnp.sum(p * moves, 0) ** 2))
                 newton = divide(slope, bend + jnp.sum(penalty * direction**2))
                 size -= jnp.sign(newton) * jnp.log1p(reach * abs(newton)) / reach
-            size *= jnp.linalg.norm(gradient) >= tolerance  # or rounding would break exact ties
+            size *= jnp.linalg.norm(gradient) > tolerance  # or rounding would break exact ties
             return _State(theta + size * direction, gradient, direction), logits + size * moves
 
         state, _ = jax.lax.fori_loop(0, _STEPS, descend, (state, logits))
-        return state, jnp.linalg.norm(state.gradient) < tolerance
+        return state, jnp.linalg.norm(state.gradient) <= tolerance
 
     zeros = jnp.zeros((*members.shape[:2], len(squares)), design.dtype)
     found, converged = until_each_converges(

@@ -3,13 +3,11 @@
 import jax.numpy as jnp
 from jax import Array
 
-from lexjax.hardware import factorising
 from lexjax.models.kernels import RadialBasis, gaussian_kernel
 from lexjax.models.linear import Linear
 from lexjax.numerics import divide, matmul
 
 
-@factorising
 def fit_ridges(x: Array, labels: Array, weight: Array, penalties: Array) -> Linear:
     """Minimise `Σ weight · error² + penalty · |coefficients|²`, with an intercept.
 
@@ -32,7 +30,6 @@ def fit_ridges(x: Array, labels: Array, weight: Array, penalties: Array) -> Line
     return Linear(coefficients, level.repeat(len(penalties)) - matmul(mean, coefficients))
 
 
-@factorising
 def fit_kernel_ridges(
     x: Array, labels: Array, weight: Array, penalties: Array, gamma: Array
 ) -> RadialBasis:

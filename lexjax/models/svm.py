@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from lexjax.hardware import factorising, sizes
+from lexjax.hardware import sizes
 from lexjax.models.kernels import RadialBasis, gaussian_kernel
 from lexjax.models.linear import Linear
 from lexjax.models.solving import until_each_converges
@@ -51,7 +51,7 @@ def fit_linear_svms(x: Array, bounds: Array, usual: ArrayLike) -> tuple[Linear, 
         dual, intercept, converged = _on_gram(matmul(x, x.T), bounds, usual, _LINEAR_TOLERANCE)
     else:  # two thin products cost less than a square one
         stiffness = _stiffness(matmul(x.T, x), n, usual)
-        basis = _orthonormal(jnp.vstack([x, jnp.sqrt(stiffness) * jnp.eye(d)]))[:n]
+        basis = jnp.linalg.qr(jnp.vstack([x, jnp.sqrt(stiffness) * jnp.eye(d)])).Q[:n]
         basis = jnp.pad(basis, ((0, 0), (0, 1)), constant_values=n**-0.5)
         across = jax.lax.optimization_barrier(basis.T)  # or it is transposed at every step
         dual, intercept, converged = _split(
@@ -81,7 +81,8 @@ def _on_gram(
 ) -> tuple[Array, Array, Array]:
     n = len(centred)
     stiffness = _stiffness(centred, n, usual)
-    resolvent = _inverse(centred / stiffness + jnp.eye(n)) - 1 / n
+    factor = jax.scipy.linalg.cho_factor(centred / stiffness + jnp.eye(n))
+    resolvent = jax.scipy.linalg.cho_solve(factor, jnp.eye(n)) - 1 / n
     return _split(
         lambda v: matmul(v, centred), lambda v: matmul(v, resolvent), stiffness, bounds, tolerance
     )
@@ -95,16 +96,6 @@ def _stiffness(gram: Array, n: int, C: ArrayLike) -> Array:
     diagonal = jnp.trace(gram) / n
     floor = divide(diagonal**2 * n**0.5, 2 * jnp.linalg.norm(gram))
     return jnp.maximum(jnp.sqrt(diagonal / C), floor).clip(min=1e-6)
-
-
-@factorising
-def _inverse(matrix: Array) -> Array:
-    return jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(matrix), jnp.eye(len(matrix)))
-
-
-@factorising
-def _orthonormal(matrix: Array) -> Array:
-    return jnp.linalg.qr(matrix)[0]
 
 
 def _split(

@@ -13,12 +13,10 @@ from lexjax.cohort.features import Feature
 from lexjax.lexical import Documents, Lexicons, encode_documents, fit_lexicons
 from lexjax.lexical.availability import features_of
 from lexjax.lexical.bag import Bag, fit_bag, tf_idf
-from lexjax.lexical.documents import count_terms, first_uses, spell_terms
+from lexjax.lexical.documents import Extent, Tally, spell_terms, tally_terms
 from lexjax.settings import Count, Positive, Settings
 from lexjax.systems.base import Prepared
 from lexjax.training.runs import Run
-
-Counts = tuple[Array, Array | None]  # (n, v), and where each person first has each term
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -106,7 +104,8 @@ class Availability(Encoder):
         return features_of(learnt, data, correlations=self.correlations)
 
     def label_free(self, data: Documents) -> np.ndarray:
-        return np.asarray(data.own_scores).T
+        rows = np.arange(len(data.own_terms))[:, None]
+        return _by_term(data.own_scores.clip(min=0), rows, data.own_terms, data.tally.extent)
 
     def spell(self, learnt: Lexicons, names: Sequence[str]) -> Lexicons:
         terms, scores, columns = learnt
@@ -137,27 +136,31 @@ class BagOfWords(Encoder):
 
     def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
         documents = [sample.tokens for sample in cohort.samples]
-        vocabulary, counts = count_terms(documents, self.words, cohort.known_words)
-        data = counts, first_uses(counts, cohort.repeats)
-        return Prepared(data, cohort.having("text"), vocabulary)
-
-    def fit(self, data: Counts, run: Run) -> Bag:
-        counts, firsts = data
-        return fit_bag(
-            counts, run.share(), self.words, min_subjects=self.min_subjects, firsts=firsts
+        vocabulary, tally = tally_terms(
+            documents, k=max(self.words, 2), known=cohort.known_words, persons=cohort.repeats
         )
+        return Prepared(tally, cohort.having("text"), vocabulary)
 
-    def encode(self, learnt: Bag, data: Counts) -> Array:
-        return tf_idf(learnt, data[0])
+    def fit(self, data: Tally, run: Run) -> Bag:
+        return fit_bag(data, run.share(), self.words, min_subjects=self.min_subjects)
 
-    def label_free(self, data: Counts) -> np.ndarray:
-        return np.asarray(data[0])
+    def encode(self, learnt: Bag, data: Tally) -> Array:
+        return tf_idf(learnt, data)
+
+    def label_free(self, data: Tally) -> np.ndarray:
+        return _by_term(data.occurrences, data.document, data.term, data.extent)
 
     def spell(self, learnt: Bag, names: Sequence[str]) -> Bag:
         return Bag._make((spell_terms(learnt.terms, names), learnt.idf))
 
-    def shape(self, data: Counts) -> tuple[int, int]:
-        return len(data[0]), self.words
+    def shape(self, data: Tally) -> tuple[int, int]:
+        return data.extent.documents, self.words
+
+
+def _by_term(values: Any, rows: Any, terms: Any, extent: Extent) -> np.ndarray:
+    table = np.zeros((extent.documents, extent.terms))
+    table[rows, terms] = values
+    return table
 
 
 def finite_vectors(vectors: Iterable[np.ndarray], names: Sequence[str] = ()) -> Prepared:

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from lexjax.confounds import furthest_from_boundary
+from lexjax.hardware import in_turn
 from lexjax.numerics import divide
 from lexjax.systems.encoders import Encoder
 from lexjax.targets import Classes
@@ -78,7 +79,9 @@ def stage(method: Method, C: Array, data: Any, family: Run) -> tuple[Staged, Tra
         outcome = fit_outcome(run)
         return Conditioner(outcome=outcome).taught(run.label), run.weight, outcome
 
-    def of_one_design(source: Run, labels: Array, weight: Array) -> tuple[Any, TrainingSet, Any]:
+    @in_turn
+    def of_one_design(shared: tuple[Array, Any], source: Run, labels: Array, weight: Array) -> Any:
+        C, data = shared
         learnt = method.encoder.fit(data, source)
         x = method.encoder.encode(learnt, data)
         conditioner = fit_conditioner(
@@ -101,13 +104,17 @@ def stage(method: Method, C: Array, data: Any, family: Run) -> tuple[Staged, Tra
     labels, weight, outcome = for_each_fit(left_out, family, fold)
     if not method.label_free:
         sources = jax.vmap(without, (0, None, None))(left_out, first, fold[0])
-        designs, sets, solved = jax.vmap(of_one_design)(sources, labels, weight)
+        designs, sets, solved = jax.vmap(of_one_design, (None, 0, 0, 0))(
+            (C, data), sources, labels, weight
+        )
     else:
         # A ridge's factorisation holds its weights, so its inner folds cannot share one.
         count = 1 if method.solver and isinstance(family.target, Classes) else len(left_out)
         rows = (x.reshape(count, -1, x.shape[-1]) for x in (labels, weight))
         unweighted = first._replace(group=jnp.zeros_like(first.group))
-        designs, sets, solved = jax.vmap(of_one_design, (None, 0, 0))(unweighted, *rows)
+        designs, sets, solved = jax.vmap(of_one_design, (None, None, 0, 0))(
+            (C, data), unweighted, *rows
+        )
     return Staged(fold, weight, outcome, *designs), sets, solved
 
 

@@ -6,20 +6,20 @@ import lexjax
 from lexjax.cohort import tokenise
 from lexjax.features.dictionary import Dictionary
 from lexjax.lexical import fit_bag, tf_idf
-from lexjax.lexical.documents import count_terms, spell_terms
+from lexjax.lexical.documents import spell_terms, tally_terms
 
 
 @pytest.mark.parametrize("size", [6, 40])
 def test_the_bag_of_words_is_scikit_learns(rng, size):
     documents = [[f"w{i}" for i in rng.geometric(0.3, 200)] for _ in range(12)]
     documents[-1] += ["unseen"] * 999
-    vocabulary, counts = count_terms(documents, size)
-    bag = fit_bag(counts.astype(np.float32), np.arange(12) < 8, size)
+    vocabulary, tally = tally_terms(documents, k=size)
+    bag = fit_bag(tally, np.arange(12) < 8, size)
     oracle = TfidfVectorizer(analyzer=list, max_features=size).fit(documents[:8])
     words = [word for word in spell_terms(bag.terms, vocabulary) if word]
     assert sorted(words) == list(oracle.get_feature_names_out())
     expected = oracle.transform(documents).toarray()[:, [oracle.vocabulary_[w] for w in words]]
-    found = tf_idf(bag, counts.astype(np.float32))
+    found = tf_idf(bag, tally)
     np.testing.assert_allclose(found, np.pad(expected, ((0, 0), (0, size - len(words)))), atol=1e-6)
 
 
