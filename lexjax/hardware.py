@@ -3,10 +3,12 @@
 The CPU's sizes are measured. The others follow from how XLA runs a program there.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 State = TypeVar("State")
@@ -24,25 +26,35 @@ class Sizes(NamedTuple):
 # On a CPU the limit is not memory: what stays in the cache is the fastest.
 CPU = Sizes(8 << 20, 256 << 20, 128_000, 32, 1, in_turn=True)
 ACCELERATOR = Sizes(4 << 30, 2 << 30, 4_096_000, 8192, 8, in_turn=False)
+SIZES = {"cpu": CPU}
 HOST_CHUNK_BYTES = 512 << 20  # of a chunk that scikit-learn fits
 
 
 def sizes() -> Sizes:
-    return CPU if jax.default_backend() == "cpu" else ACCELERATOR
+    return SIZES.get(jax.default_backend(), ACCELERATOR)
 
 
 def repeat(step: Callable[[Array, State], State], state: State, needed: Array, most: int) -> State:
-    """`step(i, state)` for each i below `needed`. From there on, it must change nothing.
+    """`step(i, state)` for each i below `needed`, which is no more than `most`.
 
-    A CPU stops there. An accelerator goes on to `most`: a trip count that only the device knows
-    would make it wait for the host at every step.
+    An accelerator takes all the trips, and discards the last: a count that only the device knows
+    would make it wait for the host at every one.
     """
     step = jax.jit(step)  # so that it is traced once for both
+
+    def if_needed(i: Array, state: State) -> State:
+        return jax.tree.map(functools.partial(jnp.where, i < needed), step(i, state), state)
+
     return jax.lax.platform_dependent(
         state,
         cpu=lambda state: jax.lax.fori_loop(0, needed, step, state),
-        default=lambda state: jax.lax.fori_loop(0, most, step, state),
+        default=lambda state: jax.lax.fori_loop(0, most, if_needed, state),
     )
+
+
+def trips_for(needed: int, most: int) -> int:
+    """A `most` for `repeat`, of which an accelerator wastes little. Few values are ever given."""
+    return most if sizes() is CPU else min(most, 1 << (needed // 8).bit_length())
 
 
 def in_turn(function: Callable[..., State]) -> Callable[..., State]:

@@ -1,32 +1,46 @@
 """Playing a window faster or slower, which makes a small cohort's voices more varied."""
 
+import functools
+import math
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 _REACH = 4  # samples on each side
+_BLOCK = 32
 
 
-def change_speed(signal: Array, speed: Array) -> Array:
+def change_speed(signal: Array, speed: Array, most: float) -> Array:
     """`signal(speed · t)` for as many samples (n,). Past its end, the signal starts again.
 
     It interpolates with a windowed sinc. A straight line would dull the high frequencies, so
     that training would hear another sound than scoring does.
+
+    Args:
+        most: the furthest that `speed` can be from 1.
     """
-    times = speed * jnp.arange(len(signal))
-    before = jnp.floor(times)
-    fraction, start = (times - before).clip(1e-6, 1 - 1e-6), before.astype(jnp.int32) % len(signal)
-    padded, sine = jnp.pad(signal, _REACH, mode="wrap"), jnp.sin(jnp.pi * fraction) / jnp.pi
+    # Within a block the signal hardly drifts, so a block reads one slice and a few shifts of it.
+    reach, blocks = _REACH + math.ceil(most * _BLOCK / 2), -(-len(signal) // _BLOCK)
+    middles = speed * (_BLOCK * jnp.arange(blocks) + _BLOCK // 2)
+    beyond = math.ceil(most * len(signal)) + 3 * _BLOCK + reach
+    padded = jnp.pad(signal, (_BLOCK // 2 + reach, beyond), mode="wrap")
+    read = functools.partial(jax.lax.dynamic_slice_in_dim, padded, slice_size=_BLOCK + 2 * reach)
+    slices = jax.vmap(read)(middles.astype(jnp.int32))
+    drift = (middles % 1)[:, None] + (speed - 1) * (jnp.arange(_BLOCK) - _BLOCK // 2)
+    whole = jnp.round(drift)
+    fraction = jnp.where(drift == whole, 1e-9, drift - whole)
+    sine = (1 - 2 * (whole % 2)) * jnp.sin(jnp.pi * fraction) / jnp.pi
 
     def tap(offset: int) -> Array:
-        distance = fraction - offset
-        weight = (-1) ** offset * sine / distance * (1 - (distance / _REACH) ** 2) ** 2
-        return weight * padded.at[start + offset + _REACH].get(mode="promise_in_bounds")
+        distance = fraction + (whole - offset)
+        weight = (-1) ** offset * jnp.maximum(1 - (distance / _REACH) ** 2, 0) ** 2 / distance
+        return weight * slices[:, reach + offset :][:, :_BLOCK]
 
-    return jnp.asarray(sum(map(tap, range(1 - _REACH, _REACH + 1))))
+    return (sine * sum(map(tap, range(1 - reach, reach + 1)))).ravel()[: len(signal)]
 
 
 def at_random_speeds(windows: Array, key: Array, most: float) -> Array:
     """Each of (batch, time, 1) windows at a speed of its own, up to a factor `1 + most` off."""
     speeds = (1 + most) ** jax.random.uniform(key, windows.shape[:1], windows.dtype, -1, 1)
-    return jax.vmap(change_speed)(windows[..., 0], speeds)[..., None]
+    return jax.vmap(functools.partial(change_speed, most=most))(windows[..., 0], speeds)[..., None]

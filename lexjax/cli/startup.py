@@ -25,6 +25,7 @@ _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for 
 
 def start_devices(compiled: Path, *, distributed: bool) -> None:
     """Use every core, keep compiled programs in a folder, join the other hosts, and say so."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # an encoder needs the card too
     try:
         use_all_cores()
     except InputError:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import jax
 import numpy as np
 from pydantic import Field
 from safetensors import SafetensorError
@@ -148,8 +149,17 @@ def _load(encoder: str, reads: Reads, _as_of: Stamps) -> tuple[Any, Any]:
             f"{len(lost)} of the weights of {encoder!r}, such as {min(lost)}, are missing or of "
             "another shape, and would be random; save the encoder itself with save_pretrained"
         )
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    return first, model.eval().requires_grad_(False).to(device)
+    return first, model.eval().requires_grad_(False).to(_device())
+
+
+def _device() -> str:
+    """The card that JAX gave this task, where the tasks of a node each have their own."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return "cpu"
+    own = jax.local_devices()[0]
+    return f"cuda:{own.local_hardware_id}" if own.platform == "gpu" else "cuda"
 
 
 def _check_kind(encoder: str, config: Any, reads: Reads) -> None:

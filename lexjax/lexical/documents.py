@@ -142,7 +142,7 @@ def tally_terms(
     vocabulary = sorted(set(known).union(*documents))
     number = {term: index for index, term in enumerate(vocabulary)}
     weights = position_weights(np.arange(max(map(len, documents), default=0)), k=k, w=w, m=m)
-    rows = []
+    rows: list[tuple[np.ndarray, ...]] = []
     for row, tokens in enumerate(documents):
         numbers = np.fromiter(map(number.__getitem__, tokens), np.int32, len(tokens))
         terms, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
@@ -167,7 +167,7 @@ def spread(
 ) -> Array:
     """(documents, columns): each value at its row, in the column of its term if that has one."""
     place = jnp.full(extent.terms, len(columns)).at[columns].set(jnp.arange(len(columns)))
-    table = jnp.full((extent.documents, len(columns) + 1), fill, values.dtype)
+    table = jnp.full((extent.documents, len(columns) + 1), fill, jnp.result_type(values))
     return table.at[rows, place[terms]].set(values)[:, :-1]
 
 

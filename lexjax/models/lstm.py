@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from lexjax.hardware import sizes
 from lexjax.numerics import divide
 
 Pair = tuple[Array, Array]
@@ -53,7 +54,7 @@ def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, 
         return (h, c), (h, c, squashed)
 
     zeros = jnp.zeros((x.shape[1], units), x.dtype)
-    (last, _), history = jax.lax.scan(step, (zeros, zeros), x)
+    (last, _), history = jax.lax.scan(step, (zeros, zeros), x, unroll=sizes().unroll)
     return last, (x, kernel, *history)
 
 
@@ -74,7 +75,8 @@ def _backward(saved: tuple[Array, ...], d_last: Array) -> tuple[Array, Array, Ar
         return (dz @ recurrent, dc), dz
 
     factors = jnp.stack(slopes, axis=2), o * (1 - tanh_c * tanh_c), f_after
-    _, dz = jax.lax.scan(step, (d_last, jnp.zeros_like(d_last)), factors, reverse=True)
+    start = d_last, jnp.zeros_like(d_last)
+    _, dz = jax.lax.scan(step, start, factors, reverse=True, unroll=sizes().unroll)
     inputs = jax.lax.collapse(jnp.concatenate([x, h_before], axis=-1), 0, 2)
     return dz @ inward, inputs.T @ jax.lax.collapse(dz, 0, 2), dz.sum(axis=(0, 1))
 

@@ -46,7 +46,7 @@ class Encoder(Settings):
     def spell(self, learnt: Any, names: Sequence[str]) -> Any:
         return learnt
 
-    def shape(self, data: Any) -> tuple[int, int]:
+    def dimensions(self, data: Any) -> tuple[int, int]:
         """About that of the vectors."""
         return data.shape
 
@@ -111,7 +111,7 @@ class Availability(Encoder):
         terms, scores, columns = learnt
         return Lexicons._make((spell_terms(terms, names), scores, spell_terms(columns, names)))
 
-    def shape(self, data: Documents) -> tuple[int, int]:
+    def dimensions(self, data: Documents) -> tuple[int, int]:
         return len(data.own_terms), self.k
 
     @property
@@ -153,7 +153,7 @@ class BagOfWords(Encoder):
     def spell(self, learnt: Bag, names: Sequence[str]) -> Bag:
         return Bag._make((spell_terms(learnt.terms, names), learnt.idf))
 
-    def shape(self, data: Tally) -> tuple[int, int]:
+    def dimensions(self, data: Tally) -> tuple[int, int]:
         return data.extent.documents, self.words
 
 

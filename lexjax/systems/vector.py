@@ -153,7 +153,7 @@ class VectorSystem(System):
         return fit._replace(encoder=self.encoder.spell(fit.encoder, names))
 
     def run_bytes(self, data: Any) -> int:
-        n, d = self.encoder.shape(data)
+        n, d = self.encoder.dimensions(data)
         needs = 4 * _COPIES * _FITS * n * (d + n * (self.classifier in ("linear-svc", "rbf-svc")))
         if heads.is_solved(self.classifier, TwoClasses()):
             return needs

@@ -84,13 +84,15 @@ class Checkpoint:
 
     def offer(self, rows: list[int], states: dict[str, Any]) -> None:
         """Offer a chunk's states. They are fetched from the devices only if a save is due."""
-        if not self._is_due():
-            return
+        if self._is_due():
+            self.park(rows, states)
+            self.save()
+
+    def park(self, rows: list[int], states: dict[str, Any]) -> None:
         for name, state in states.items():
             leaves = jax.tree.leaves(to_host(state))
             for i, row in enumerate(rows):
-                self._states.setdefault(row, {})[name] = [leaf[i, ...] for leaf in leaves]
-        self.save()
+                self._states.setdefault(row, {})[name] = [np.array(leaf[i]) for leaf in leaves]
 
     def finish(self, rows: list[int], results: Any) -> None:
         leaves, structure = jax.tree.flatten(results)

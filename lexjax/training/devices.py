@@ -124,7 +124,7 @@ def make_room_for_programs() -> None:
         _program.clear_cache()  # type: ignore[attr-defined]
 
 
-def mapped(function: Callable[..., Tree], *arguments: Any) -> Tree:
+def mapped(function: Callable[..., Tree], *arguments: Any, donate: bool = False) -> Tree:
     """`function(*arguments)` for each run of a chunk, as one compiled program.
 
     Arguments before the chunk are shared by its runs, and static unless they are arrays. The chunk
@@ -133,12 +133,15 @@ def mapped(function: Callable[..., Tree], *arguments: Any) -> Tree:
 
     Args:
         function: a pure function of one run, defined once so that it compiles once.
+        donate: the result may take the last argument's memory, which is then of no more use.
     """
-    program, *inputs = compiled(function, *arguments)
+    program, *inputs = compiled(function, *arguments, donate=donate)
     return program(*inputs)
 
 
-def compiled(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
+def compiled(
+    function: Callable[..., Any], *arguments: Any, donate: bool = False
+) -> tuple[Any, ...]:
     """The program that `mapped` would call, and then its arguments: to lower it, say."""
     first = next((place for place, each in enumerate(arguments) if isinstance(each, Run)), 0)
     shared, rows = arguments[:first], arguments[first:]
@@ -148,16 +151,22 @@ def compiled(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
     static = tuple(None if _holds_arrays(each) else each for each in shared)
     data = tuple(each if _holds_arrays(each) else None for each in shared)
     mesh: Any = sharding.mesh
-    return _program, function, static, mesh, data, shard(rows, mesh)
+    rows, kept = shard(rows, mesh), len(rows) - donate
+    return _program, function, static, mesh, data, rows[:kept], rows[kept:]
 
 
 def _holds_arrays(tree: Any) -> bool:
     return all(isinstance(x, jax.Array | np.ndarray | np.generic) for x in jax.tree.leaves(tree))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=5)
 def _program(
-    function: Callable[..., Tree], static: tuple[Hashable, ...], mesh: Mesh, data: Any, rows: Any
+    function: Callable[..., Tree],
+    static: tuple[Hashable, ...],
+    mesh: Mesh,
+    data: Any,
+    rows: Any,
+    spent: Any,
 ) -> Tree:
     def on_one_device(data: Any, rows: Any) -> Tree:
         shared = (x if fixed is None else fixed for x, fixed in zip(data, static, strict=True))
@@ -169,4 +178,4 @@ def _program(
 
     return jax.shard_map(
         on_one_device, mesh=mesh, in_specs=(_SHARED, _EACH), out_specs=_EACH, check_vma=False
-    )(data, rows)
+    )(data, rows + spent)

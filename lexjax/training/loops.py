@@ -4,12 +4,14 @@ Steps are compiled a stretch at a time, and the loop over stretches is in Python
 Ctrl-C, checkpoints and the progress bar working, with no callback from the device.
 """
 
+import dataclasses
 import math
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
+from lexjax.hardware import trips_for
 from lexjax.training import steps
 from lexjax.training.conditioning import Conditioner
 from lexjax.training.devices import mapped, to_host
@@ -32,7 +34,9 @@ def fit_networks(
     """Train every run of a chunk to the end of its own schedule."""
     if trainer.schedule.validates:
         runs = mapped(with_validation, runs)
-    state = watch.resume("training", mapped(steps.init, trainer, _lengths(store), runs))
+    state = mapped(steps.init, trainer, _lengths(store), runs)
+    stretch = trips_for(int(to_host(state.clock.pause).max()), trainer.stretch)
+    trainer, state = dataclasses.replace(trainer, stretch=stretch), watch.resume("training", state)
     while True:
         state = _train_until_pause(trainer, store, runs, conditioners, state, watch)
         if to_host(state.clock).done.all():
@@ -58,8 +62,8 @@ def network_bytes(trainer: Trainer, store: Store) -> int:
     inputs = trainer.window, trainer.channels
     blank = jax.ShapeDtypeStruct((1, *inputs), np.float32)
     shapes = jax.eval_shape(trainer.network.init, jax.random.key(0), blank)
-    # Parameters, two moments and a gradient, going into a stretch and coming out.
-    state = 8 * sum(leaf.size for leaf in jax.tree.leaves(shapes))
+    # Parameters, two moments, a gradient, an update and the best so far.
+    state = 6 * sum(leaf.size for leaf in jax.tree.leaves(shapes))
     streamed = 2 * math.prod(inputs) if isinstance(store.blocks, OnHost) else 0
     picks = trainer.stretch * trainer.schedule.batch * (len(store.length) + streamed)
     return 4 * (state + trainer.micro_batch * trainer.window * trainer.activations + picks)
@@ -82,7 +86,7 @@ def _train_until_pause(
     plan = (mapped(steps.draw, trainer, _lengths(store), runs, clock.step + i) for i in offsets)
     for picks in fetched(store, plan, trainer.window):
         report(state)  # this waits for the last stretch, so at most one is ever queued
-        state = mapped(steps.advance, trainer, store, runs, conditioners, state, picks)
+        state = mapped(steps.advance, trainer, store, runs, conditioners, picks, state, donate=True)
     report(state)
     return state
 

@@ -13,6 +13,7 @@ import optax
 from jax import Array
 
 from lexjax.acoustic.speed import at_random_speeds
+from lexjax.hardware import repeat
 from lexjax.numerics import matmul
 from lexjax.training.conditioning import Conditioner
 from lexjax.training.runs import Role, Run, Stream
@@ -111,7 +112,7 @@ def draw(trainer: Trainer, store: Store, run: Run, first_step: Array) -> Picks:
 
 
 def advance(
-    trainer: Trainer, store: Store, run: Run, conditioner: Conditioner, state: State, picks: Picks
+    trainer: Trainer, store: Store, run: Run, conditioner: Conditioner, picks: Picks, state: State
 ) -> State:
     """Take a step for each batch in `picks`, or as many as there are before the run's pause."""
     parts = trainer.schedule.batch // trainer.micro_batch
@@ -160,7 +161,7 @@ def advance(
         return State(variables, optimiser, losses, state.clock._replace(step=count + 1), state.best)
 
     steps = jnp.minimum(trainer.stretch, state.clock.pause - state.clock.step)
-    return jax.lax.fori_loop(0, steps, step, state)
+    return repeat(step, state, steps, trainer.stretch)
 
 
 def review(trainer: Trainer, store: Store, run: Run, state: State, losses: Array) -> State:
@@ -196,7 +197,7 @@ def sum_windows(trainer: Trainer, store: Store, run: Run, fit: NetworkFit, picks
 
     batches, sample = jnp.sum(picks.sample[:, 0] >= 0), picks.sample.ravel()
     blank = jnp.zeros((*picks.sample.shape, target.width), jnp.float32)
-    logits = jax.lax.fori_loop(0, batches, score_batch, blank).reshape(len(sample), -1)
+    logits = repeat(score_batch, blank, batches, len(blank)).reshape(len(sample), -1)
     scores = (target.ballot if trainer.hard_votes else target.link)(conditioner.restored(logits))
     losses = target.loss(logits, conditioner.taught(run.label)[sample])
     # A product and not a scatter, which a GPU adds up in a different order each time.

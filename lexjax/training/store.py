@@ -6,6 +6,7 @@ on one, because 37 hours of audio have more samples than a 32-bit offset can cou
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from jax import Array
 from lexjax.files import scratch
 from lexjax.training.devices import room_for_data, to_host
 
-BLOCK = 64
+_LANES = 128  # a TPU lays rows of any other width out again
 
 
 @jax.tree_util.register_static
@@ -29,14 +30,26 @@ class OnHost:
     blocks: np.ndarray
 
 
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    channels: int = 1
+
+    @property
+    def block(self) -> int:
+        """The frames in a block, whose values then fill whole lanes."""
+        return max(_LANES // math.gcd(_LANES, self.channels), 32)
+
+
 class Store(NamedTuple):
-    blocks: Any  # (blocks, BLOCK, channels), or OnHost
+    blocks: Any  # (blocks, block times channels), or OnHost
     first: Array  # (n,): each sample's first block
     length: Array  # (n,): 0, or at least one window
+    layout: Layout = Layout()
 
     @property
     def channels(self) -> int:
-        return (self.blocks.blocks if isinstance(self.blocks, OnHost) else self.blocks).shape[-1]
+        return self.layout.channels
 
 
 class Picks(NamedTuple):
@@ -61,14 +74,15 @@ def make_store(
             if 0 < len(sequence) < window:
                 sequence = np.resize(sequence, (window, sequence.shape[1]))
             lengths.append(len(sequence))
+            block = (layout := Layout(sequence.shape[1])).block
             # A spare block, since a window is read as whole blocks.
-            file.write(np.pad(sequence, ((0, -len(sequence) % BLOCK + BLOCK), (0, 0))).ravel().data)
+            file.write(np.pad(sequence, ((0, -len(sequence) % block + block), (0, 0))).ravel().data)
         file.flush()
-        blocks = np.memmap(file, sequence.dtype, "r").reshape(-1, BLOCK, sequence.shape[1])
-    sizes = -(-np.array(lengths) // BLOCK) + 1
+        blocks = np.memmap(file, sequence.dtype, "r").reshape(-1, block * layout.channels)
+    sizes = -(-np.array(lengths) // block) + 1
     first = np.cumsum(sizes) - sizes
     held = blocks if blocks.nbytes <= room_for_data() else OnHost(blocks)
-    return Store._make((held, first.astype(np.int32), np.array(lengths, np.int32)))
+    return Store._make((held, first.astype(np.int32), np.array(lengths, np.int32), layout))
 
 
 def streamed(data: Any) -> Any | None:
@@ -102,11 +116,14 @@ def read_windows(store: Store, picks: Picks, window: int) -> Array:
         return jnp.asarray(picks.values, jnp.float32)
 
     def read(sample: Array, start: Array) -> Array:
-        first = store.first[sample] + start // BLOCK
-        blocks = jax.lax.dynamic_slice_in_dim(store.blocks, first, -(-window // BLOCK) + 1)
-        return jax.lax.dynamic_slice_in_dim(jax.lax.collapse(blocks, 0, 2), start % BLOCK, window)
+        first = store.first[sample] + start // block
+        values = jax.lax.dynamic_slice_in_dim(store.blocks, first, -(-window // block) + 1).ravel()
+        return jax.lax.dynamic_slice_in_dim(values, start % block * channels, window * channels)
 
-    return jax.vmap(read)(picks.sample, picks.start).astype(jnp.float32)
+    block, channels = store.layout.block, store.channels
+    return (
+        jax.vmap(read)(picks.sample, picks.start).astype(jnp.float32).reshape(-1, window, channels)
+    )
 
 
 def fetched(store: Store, plan: Iterable[Picks], window: int) -> Iterator[Picks]:
@@ -118,10 +135,10 @@ def fetched(store: Store, plan: Iterable[Picks], window: int) -> Iterator[Picks]
         yield from plan
         return
     blocks, first = store.blocks.blocks, to_host(store.first).astype(np.int64)
-    rows = blocks.reshape(-1, blocks.shape[-1])
+    rows = blocks.reshape(-1, store.channels)
     windows = np.lib.stride_tricks.sliding_window_view(rows, window, axis=0).swapaxes(1, 2)
     for picks, _ in itertools.pairwise(itertools.chain(plan, [Picks._make((None,) * 3)])):
         sample, start, _ = to_host(picks)
         # A pick that only fills up a batch may name a sample who has no window.
-        position = np.minimum(first[sample] * BLOCK + start, len(windows) - 1)
+        position = np.minimum(first[sample] * store.layout.block + start, len(windows) - 1)
         yield picks._replace(values=windows[position])

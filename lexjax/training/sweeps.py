@@ -25,6 +25,7 @@ from lexjax.training.devices import (
 )
 from lexjax.training.runs import Role, Run
 from lexjax.training.store import streamed
+from lexjax.training.turns import Turn, TurnOver, in_order, taking_turns
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ _NO_MEMORY = re.compile("(RESOURCE_EXHAUSTED|Out of memory).*")
 class Watch:
     """How a fit that takes many steps resumes, and tells the sweep how far its chunk has come."""
 
-    rows: list[int]
+    turn: Turn
     checkpoint: Checkpoint
     progress: Callable[[float], None]
     _kept: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -44,19 +45,24 @@ class Watch:
         """The state last kept under this name, or `fresh` for the runs that have none."""
         if name in self._kept:
             return self._kept[name]
-        return self.checkpoint.resume(self.rows, name, fresh)
+        return self.checkpoint.resume(self.turn.rows, name, fresh)
 
     def keep(self, name: str, state: Any) -> None:
         """Name arrays with a leading axis of runs. All kept states are saved together."""
         self._kept[name] = state
-        self.checkpoint.offer(self.rows, self._kept)
+        self.checkpoint.offer(self.turn.rows, self._kept)
 
     def reset(self, name: str, fresh: Any) -> None:
         """Like `keep`, but not saved before what came of the old state is kept too."""
         self._kept[name] = fresh
 
     def report(self, fractions: np.ndarray) -> None:
-        self.progress(len(self.checkpoint.results) + float(fractions[: len(self.rows)].sum()))
+        """Say how far the kept states have come. The chunk may then have to make way for others."""
+        fractions = fractions[: len(self.turn.rows)]
+        self.progress(float(fractions.sum()))
+        if self.turn.is_over(fractions):
+            self.checkpoint.park(self.turn.rows, self._kept)
+            raise TurnOver(fractions)
 
 
 def sweep(
@@ -88,17 +94,30 @@ def sweep(
     mesh = mesh_for(total, devices)
     sharing = math.ceil(total / mesh.size)
     width = 0  # the runs on each device at once, once the data is placed
+    parked: dict[int, float] = {}
+
+    def take(turn: Turn, data: Any) -> None:
+        for row in turn.rows:
+            parked.pop(row, None)
+        done = len(checkpoint.results) + sum(parked.values())
+        watch = Watch(turn, checkpoint, lambda fractions: progress(done + fractions))
+        chunk = shard(_padded(runs, turn.rows, width * mesh.size), mesh)
+        try:
+            checkpoint.finish(turn.rows, to_host(work(data, chunk, watch)))
+        except TurnOver as over:
+            parked.update(zip(turn.rows, over.fractions.tolist(), strict=True))
+        progress(len(checkpoint.results) + sum(parked.values()))
 
     def work_through(data: Any) -> None:
         nonlocal width
         data = jax.block_until_ready(replicate(data, mesh))
         width = width or _even_width(sharing, max(room_for_runs() // run_bytes, 1))
         waiting = [row for row in range(total) if row not in checkpoint.results]
-        for first in range(0, len(waiting), size := width * mesh.size):
-            rows = waiting[first : first + size]
-            chunk, watch = shard(_padded(runs, rows, size), mesh), Watch(rows, checkpoint, progress)
-            checkpoint.finish(rows, to_host(work(data, chunk, watch)))
-            progress(len(checkpoint.results))
+        turns = in_order(waiting, width * mesh.size)
+        if width == 1 and mesh.size > 1 and jax.process_count() == 1:
+            turns = taking_turns(waiting, mesh.size, checkpoint.results, parked)
+        for turn in turns:
+            take(turn, data)
 
     with checkpoint.kept(), one_thread_each(mesh.size):
         while shortage := _out_of_memory(work_through, data):

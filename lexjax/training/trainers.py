@@ -4,6 +4,7 @@ They need only the array libraries, so that the benchmarks run wherever JAX does
 """
 
 from lexjax.acoustic.pieces import SAMPLE_RATE
+from lexjax.hardware import sizes
 from lexjax.models import RawCNN, SegmentLSTM
 from lexjax.training.schedules import Cosine, Halving, Schedule
 from lexjax.training.steps import Trainer
@@ -11,8 +12,6 @@ from lexjax.training.steps import Trainer
 STEPS_PER_HOUR, FEWEST_STEPS, MOST_STEPS = 1000, 2000, 10_000
 
 _PUBLISHED_HOP = SAMPLE_RATE // 100
-# This many samples' activations stay in a CPU's cache, and still fill its matrix products.
-_SAMPLES_AT_ONCE = 8 * SAMPLE_RATE
 
 
 def cnn_trainer(network: RawCNN, window: int, *, published: bool, steps: int | None) -> Trainer:
@@ -24,7 +23,7 @@ def cnn_trainer(network: RawCNN, window: int, *, published: bool, steps: int | N
         stride = 3600 * SAMPLE_RATE / STEPS_PER_HOUR
         floor, cap = steps or FEWEST_STEPS, steps or MOST_STEPS
         schedule = Cosine(batch=32, rate=5e-4, stride=stride, floor=floor, cap=cap)
-    at_once = 1 << (max(_SAMPLES_AT_ONCE // window, 1).bit_length() - 1)
+    at_once = 1 << (max(sizes().samples_at_once // window, 1).bit_length() - 1)
     return Trainer(
         network=network,
         schedule=schedule,
@@ -33,7 +32,7 @@ def cnn_trainer(network: RawCNN, window: int, *, published: bool, steps: int | N
         train_hop=_PUBLISHED_HOP if published else 1,
         score_hop=_PUBLISHED_HOP if published else window // 2,
         micro_batch=min(at_once, schedule.batch),
-        stretch=max(16 * at_once // schedule.batch, 1),
+        stretch=min(max(16 * at_once // schedule.batch, 1), 64),
         activations=80,
     )
 

@@ -164,8 +164,8 @@ def permuted(cohort, within=None, **design):
     labels = exchange.labels(range(1, 9))
     assert len(np.unique(labels, axis=0)) == 8
     assert (exchange.labels(range(5, 7)) == labels[4:6]).all()
-    runs, real = exchange.plan.runs(labels, first=1), exchange.plan.runs()
-    assert len(np.unique(np.r_[runs.key, real.key], axis=0)) == 9 * len(real.key)
+    runs, real = exchange.plan.runs(labels), exchange.plan.runs()
+    assert (runs.key == np.tile(real.key, (8, 1))).all()  # so only the labels differ
     assert (runs.role == np.tile(real.role, (8, 1))).all()
     return labels, exchange.plan.fold_of[0]
 

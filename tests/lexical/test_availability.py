@@ -145,3 +145,10 @@ def test_mapped_equals_looped_at_full_precision(rng):
 def test_bad_arguments_are_named(train, labels, k, cause):
     with pytest.raises(lexjax.InputError, match=cause):
         lexjax.lexical_features(train, labels, ANIMALS, k=k)
+
+
+def test_the_arrays_grow_with_the_tokens_and_not_with_the_vocabulary():
+    documents = [[f"{subject}-{word}" for word in range(20)] for subject in range(2000)]
+    vocabulary, encoded = encode_documents(documents, k=10)
+    assert len(vocabulary) == 40_000
+    assert sum(leaf.nbytes for leaf in jax.tree.leaves(encoded)) < 60 * 40_000

@@ -56,11 +56,15 @@ def by_scikit_learn(name, target, C, x, labels, weight):
     if name == "logistic":
         oracle = LogisticRegression(solver="newton-cholesky", tol=1e-10)
         return oracle.fit(y=labels[trains], **training).decision_function(x).reshape(len(x), -1)
-    oracle = SVC(
-        kernel=name.removesuffix("-svc"), tol=1e-6, max_iter=5_000_000
-    )  # or it stalls on rounding
-    sides = target.members(labels[trains]).T
-    return np.transpose([oracle.fit(y=own, **training).decision_function(x) for own in sides])
+
+    def tightest(own):
+        for tol in 1e-6, 2e-4:  # at the first it can stall on its own rounding
+            oracle = SVC(kernel=name.removesuffix("-svc"), tol=tol, max_iter=5_000_000)
+            if not oracle.fit(y=own, **training).fit_status_:
+                break
+        return oracle.decision_function(x)
+
+    return np.transpose(list(map(tightest, target.members(labels[trains]).T)))
 
 
 @pytest.mark.parametrize("name", NAMES)

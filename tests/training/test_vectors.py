@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import numpy as np
 import pytest
 from scipy.special import logit
@@ -12,8 +13,11 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from lexjax.systems import KINDS
+from lexjax.evaluation.fitting import Fitter, Ready
+from lexjax.evaluation.selection import score_all
+from lexjax.systems import KINDS, Prepared
 from lexjax.systems.catalogue import PUBLISHED_TEXT
+from lexjax.targets import Classes, Number, TwoClasses
 from lexjax.training import Role, sweep
 from lexjax.training.runs import inner_runs
 from lexjax.training.scikit import fit_estimator
@@ -110,3 +114,75 @@ def test_an_estimator_that_takes_no_weights_has_rows_repeated(x):
     run = take(RUNS, 0)
     fitted = fit_estimator(KNeighborsClassifier(50), run.target, x, LABELS, np.asarray(run.weight))
     assert fitted.predict_proba(x[:1]).tolist() == [[0.5, 0.5]]
+
+
+def permuted_runs(target, rng, count=3):
+    labels = {2: LABELS, 3: np.arange(70) % 3}[len(target.sides)]
+    labels = rng.normal(size=70) + LABELS if isinstance(target, Number) else labels
+    runs = jax.tree.map(lambda field: np.tile(field, (count, 1)), RUNS)
+    orders = np.repeat([labels, *(rng.permutation(labels) for _ in range(count - 1))], 2, axis=0)
+    return runs._replace(label=orders, target=target)
+
+
+def swept(systems, x, runs, nested=False):
+    prepared = Prepared(x, np.ones(70, bool))
+    ready = {"one": [Ready(system, prepared) for system in systems]}
+    return score_all(ready, ["one"] * nested, runs, Fitter())["one"]
+
+
+SHARED = [
+    ("rbf-svc", TwoClasses()),
+    ("linear-svc", Number("y")),
+    *(
+        pytest.param(*case, marks=pytest.mark.slow)
+        for case in [
+            ("logistic", Classes(tuple("abc"))),
+            ("linear-svc", Classes(tuple("abc"))),
+            ("rbf-svc", Number("y")),
+            ("tree", TwoClasses()),
+        ]
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "target"), SHARED)
+def test_runs_that_share_a_matrix_score_as_each_does_alone_and_leak_nothing(x, rng, name, target):
+    system, runs = KINDS["svm"].changed(classifier=name), permuted_runs(target, rng)
+    together, held_out = swept([system], x, runs).scores, runs.role == Role.SCORE
+
+    def work(data, runs, watch):
+        return system.score(data, runs, system.fit(data, runs, watch), watch)
+
+    alone = sweep(work, x, system.adopt(runs, np.ones(70, bool)), run_bytes=2**50)
+    np.testing.assert_allclose(together[held_out], alone[held_out], atol=1e-3)
+    assert np.isnan(together[~held_out]).all()
+    # Others who are held out, their labels, and the other runs' labels change nothing.
+    others = held_out[0] & (np.arange(70) > 0)
+    labels = np.roll(runs.label, 7, axis=1)
+    labels[0] = np.where(held_out[0], labels[0], runs.label[0])
+    changed = swept([system], np.where(others[:, None], 9 - x, x), runs._replace(label=labels))
+    np.testing.assert_allclose(changed.scores[0, 0], together[0, 0], atol=1e-6)
+    assert not np.allclose(changed.scores[0, others], together[0, others], atol=1e-3)
+
+
+def test_candidates_share_a_product_and_their_inner_runs_share_fits(x):
+    Cs, run = (1e-3, 0.5), take(RUNS, 0)
+    systems = [KINDS["svm"].changed(classifier="logistic", C=C) for C in Cs]
+    outcome = swept(systems, x, RUNS, nested=True)
+    C, z = Cs[outcome.chosen[0]], StandardScaler().fit(x[run.trains]).transform(x)
+    folds = np.asarray(inner_runs(run, 5).role) == Role.SCORE
+
+    def fitted(trains):
+        weight = C * compute_sample_weight("balanced", LABELS[trains])
+        model = LogisticRegression(tol=1e-10).fit(z[trains], LABELS[trains], weight)
+        return model.decision_function(z)
+
+    def tuned(trains):
+        held_out = sum(fitted(trains & ~fold) * fold for fold in folds)
+        return fitted(trains) - np.mean([held_out[trains & (c == LABELS)].mean() for c in (0, 1)])
+
+    inner = sum(tuned(run.trains & ~fold) * fold for fold in folds)
+    found = logit(np.fmax(outcome.inner, outcome.scores)[0, :, 0])
+    np.testing.assert_allclose(found, np.where(run.trains, inner, tuned(run.trains)), atol=2e-3)
+    alone = swept([systems[outcome.chosen[0]]], x, RUNS)
+    np.testing.assert_allclose(outcome.scores[0], alone.scores[0], atol=1e-4)
