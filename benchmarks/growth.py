@@ -26,4 +26,4 @@ _CASES: list[tuple[str, str, Callable[..., Job], float]] = [
 def contests() -> Iterator[Contest]:
     for title, unit, setup, usual in _CASES:
         sizes = [Contender(f"{n:g} {unit}", partial(setup, n)) for n in (usual, 10 * usual)]
-        yield Contest(f"growth: {title}", sizes, lambda *_: "")
+        yield Contest(f"growth: {title}", sizes)

@@ -37,7 +37,7 @@ class Contest:
 
     title: str
     contenders: Sequence[Contender]
-    check: Callable[[np.ndarray, np.ndarray], str]
+    check: Callable[[np.ndarray, np.ndarray], str] = lambda ours, theirs: ""
 
 
 class _Worker:
@@ -87,8 +87,12 @@ def _peak_device_bytes() -> int:
     return 0
 
 
-def hold(contest: Contest, repeats: int) -> None:
-    """Warm every contender up, then time them in turn, and print each peer's ratio to us."""
+def hold(contest: Contest, repeats: int) -> list[str]:
+    """Warm every contender up, then time them in turn, and print each peer's ratio to us.
+
+    Returns:
+        for a table: the title, our time, our compiling, the fastest peer and its ratio.
+    """
     print(f"\n{contest.title}", flush=True)
     with contextlib.ExitStack() as stack:
         teams = [_start(contender, stack) for contender in contest.contenders]
@@ -99,7 +103,8 @@ def hold(contest: Contest, repeats: int) -> None:
 
     seconds = np.transpose(rounds) * [[contender.scale] for contender in contest.contenders]
     answers = [np.concatenate([np.ravel(each[3]) for each in ending]) for ending in endings]
-    fastest = 1 + np.argmin(np.median(seconds[1:], axis=1))
+    fastest = np.argmin([np.inf, *np.median(seconds, axis=1)[1:]])
+    row = [contest.title, f"{np.median(seconds[0]):.2f} s", f"{endings[0][0][0]:.1f} s", "", ""]
     for i, (contender, ending) in enumerate(zip(contest.contenders, endings, strict=True)):
         compiling, host, device = np.sum([each[:3] for each in ending], axis=0)
         notes = [f"{np.median(seconds[i]):8.3f} s", f"peak {host / 1e9:.2f} GB"]
@@ -107,12 +112,16 @@ def hold(contest: Contest, repeats: int) -> None:
         notes += [f"compiled in {compiling:.1f} s"] if compiling else []
         if i:
             ratios = seconds[i] / seconds[0]
-            notes.append(
-                f"ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
-            )
-            notes.append(contest.check(answers[0], answers[i]))
-        mark = "*" if i == fastest else " "
+            ratio = f"{np.median(ratios):.2f}\u00d7 ({ratios.min():.2f} to {ratios.max():.2f})"
+            notes += [ratio, contest.check(answers[0], answers[i])]
+            row[3:] = [contender.name, ratio] if i == fastest else row[3:]
+        mark = "*" if 0 < i == fastest else " "
         print(f" {mark}{contender.name:28}", ", ".join(filter(None, notes)), flush=True)
+    return row
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def _start(contender: Contender, stack: contextlib.ExitStack) -> list[ProcessPoolExecutor]:

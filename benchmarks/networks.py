@@ -133,4 +133,4 @@ def efficiency_contest(work: Workload) -> Contest:
         for name in ("XLA", "NumPy")
     ]
     title = f"{work.model} training: {training_flops(work) / 1e9:.0f} GFLOP, beside large products"
-    return Contest(title, [Contender("lexjax", partial(training, work)), *peers], lambda *_: "")
+    return Contest(title, [Contender("lexjax", partial(training, work)), *peers])

@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import joblib
-from threadpoolctl import ThreadpoolController
-
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -19,6 +16,8 @@ def on_all_cores(function: Callable[[Item], Output], items: Iterable[Item]) -> I
     `joblib.Parallel` will not do. Its threads abort the process if Python exits while they are in
     XLA. And it runs a lone job on the main thread, where Ctrl-C drops one of openSMILE's frames.
     """
+    import joblib
+
     pool = ThreadPoolExecutor(joblib.cpu_count())
     try:
         yield from pool.map(function, items)
@@ -34,5 +33,6 @@ def one_thread_each(workers: int = 2) -> contextlib.AbstractContextManager[Any]:
 @functools.cache
 def _blas() -> Any:
     import scipy.linalg  # noqa: F401  XLA factorises with this library's copy
+    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -59,5 +59,6 @@ def test_each_program_compiles_once_however_many_runs(compilations, simulated, k
 def test_the_benchmarks_need_only_the_array_libraries():
     script = """import sys
 sys.modules.update(dict.fromkeys(["pydantic", "pandas", "platformdirs", "safetensors", "sklearn"]))
-import benchmarks.kernels, benchmarks.networks"""
+sys.modules.update(dict.fromkeys(["joblib", "threadpoolctl", "tqdm"]))
+import benchmarks.accelerator, benchmarks.growth"""
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[1])

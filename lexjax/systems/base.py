@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypedDict
 
@@ -21,7 +21,7 @@ from lexjax.features.descriptors import whole_configuration
 from lexjax.settings import Settings
 from lexjax.targets import Classes, Target
 from lexjax.training.runs import INNER_FOLDS, Role, Run, nested_table
-from lexjax.training.sweeps import Watch
+from lexjax.training.sweeps import Sweep, Watch
 
 Mitigation = Literal["balance", "wasserstein", "none"]
 Rows = Annotated[str, AfterValidator(lambda text: str(Condition.parse(text)))]
@@ -48,7 +48,7 @@ class Job(NamedTuple):
     candidates: Sequence[Any]  # the system, and those that it `fits_with`
     nested: bool  # score the training samples too, each by the inner run that holds it out
     detailed: bool  # keep the diagnostics
-    sweep: Callable[[Callable[[Any, Run, Watch], Any], Run, int], Any]  # work, runs, their bytes
+    sweep: Sweep
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from jax import Array
@@ -17,13 +17,12 @@ from lexjax.lexical.documents import Extent, Tally, spell_terms, tally_terms
 from lexjax.settings import Count, Positive, Settings
 from lexjax.systems.base import Prepared
 from lexjax.training.runs import Run
+from lexjax.training.stages import Encoding
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Encoder(Settings):
+class Encoder(Settings, Encoding):
     """For a feature that is a vector already. The data is (n, d)."""
-
-    supervised: ClassVar[bool] = False  # whether `fit` reads the labels
 
     def prepare(self, feature: Feature, cohort: Cohort) -> Prepared:
         vectors, names = feature.table(cohort)
@@ -32,27 +31,12 @@ class Encoder(Settings):
     def pool(self, array: np.ndarray) -> np.ndarray:
         return array
 
-    def fit(self, data: Any, run: Run) -> Any:
-        return None
-
-    def encode(self, learnt: Any, data: Any) -> Array:
-        """(n, d)."""
-        return data
-
     def label_free(self, data: Any) -> np.ndarray:
         """(n, at least as many columns as have names): what `fit` starts from."""
         return data
 
     def spell(self, learnt: Any, names: Sequence[str]) -> Any:
         return learnt
-
-    def dimensions(self, data: Any) -> tuple[int, int]:
-        """About that of the vectors."""
-        return data.shape
-
-    @property
-    def unscaled(self) -> slice:
-        return slice(0)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -18,13 +18,12 @@ from lexjax.schema import migrate_data
 from lexjax.systems.base import System
 from lexjax.systems.catalogue import is_own
 from lexjax.systems.lineup import Entry, build_candidates
-from lexjax.systems.vector import VectorFit
-from lexjax.training import conditioning, heads, steps
+from lexjax.training import conditioning, heads, steps, vectors
 
 _MANIFEST, _ARRAYS = "model.json", "model.safetensors"
 # These names, and those of their fields, are part of the format.
 _PARTS: dict[str, Any] = {
-    "vectors": VectorFit,
+    "vectors": vectors.VectorFit,
     "network": steps.NetworkFit,
     "conditioner": conditioning.Conditioner,
     "scaler": models.Scaler,

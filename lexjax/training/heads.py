@@ -1,7 +1,7 @@
 """The heads of vector systems: those that the device solves, and scikit-learn's."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -80,7 +80,9 @@ def solve(
     return head, jnp.ones(len(labels) * len(C), bool)
 
 
-def finish(name: str, target: Target, C: np.ndarray, sets: Any, heads: Any, converged: Any) -> Any:
+def finish(
+    name: str, target: Target, C: Sequence[float], sets: Any, heads: Any, converged: Any
+) -> Any:
     """The heads (runs, designs) of `solve`, with scikit-learn's fit where one did not converge."""
     if not len(left := np.argwhere(~to_host(converged))):
         return heads

@@ -12,6 +12,7 @@ import numpy as np
 
 from lexjax.errors import InputError
 from lexjax.forks import refuse_a_fork
+from lexjax.hardware import sizes
 from lexjax.threads import one_thread_each
 from lexjax.training.checkpoint import Checkpoint
 from lexjax.training.devices import (
@@ -63,6 +64,9 @@ class Watch:
         if self.turn.is_over(fractions):
             self.checkpoint.park(self.turn.rows, self._kept)
             raise TurnOver(fractions)
+
+
+Sweep = Callable[[Callable[[Any, Run, Watch], Any], Run, int], Any]  # of work, runs and their bytes
 
 
 def sweep(
@@ -119,7 +123,7 @@ def sweep(
         for turn in turns:
             take(turn, data)
 
-    with checkpoint.kept(), one_thread_each(mesh.size):
+    with checkpoint.kept(), one_thread_each(mesh.size if sizes().in_turn else 1):
         while shortage := _out_of_memory(work_through, data):
             if width > 1:
                 width //= 2

@@ -76,7 +76,7 @@ def calls(monkeypatch):
         found[function.__name__] = functools.partial(compiled, function, *arguments, **options)
         return mapped(function, *arguments, **options)
 
-    for module in "systems.vector", "systems.network", "training.loops":
+    for module in "training.vectors", "systems.network", "training.loops":
         monkeypatch.setattr(f"lexjax.{module}.mapped", recording)
     return found
 
@@ -134,7 +134,7 @@ def test_a_card_that_keeps_no_statistics_is_not_taken_for_a_cpu():
 
 
 def test_a_chunk_for_scikit_learn_fits_the_host_beside_a_large_card(monkeypatch):
-    monkeypatch.setattr("lexjax.systems.vector.room_for_runs", lambda: 60 << 30)
+    monkeypatch.setattr("lexjax.training.vectors.room_for_runs", lambda: 60 << 30)
     x, system = np.zeros((500, 88), np.float32), KINDS["svm"].changed(classifier="tree")
     runs = jax.device_count() * (60 << 30) // system.run_bytes(x)
     assert 1 < runs < hardware.HOST_CHUNK_BYTES // (6 * x.nbytes)

@@ -5,8 +5,9 @@ member, inner fold and C, and they are all rows of its solver's products. Otherw
 one member, and each of its inner folds has a design.
 """
 
+import dataclasses
 import itertools
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,17 +16,38 @@ from jax import Array
 from lexjax.confounds import furthest_from_boundary
 from lexjax.hardware import in_turn
 from lexjax.numerics import divide
-from lexjax.systems.encoders import Encoder
 from lexjax.targets import Classes
 from lexjax.training.conditioning import Conditioner, fit_conditioner, fit_outcome
 from lexjax.training.heads import TrainingSet, solve
 from lexjax.training.runs import INNER_FOLDS, Role, Run, inner_folds
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Encoding:
+    """How a run makes vectors of the shared data. Here the data is (n, d) already."""
+
+    supervised: ClassVar[bool] = False  # whether `fit` reads the labels
+
+    def fit(self, data: Any, run: Run) -> Any:
+        return None
+
+    def encode(self, learnt: Any, data: Any) -> Array:
+        """(n, d)."""
+        return data
+
+    def dimensions(self, data: Any) -> tuple[int, int]:
+        """About those of the vectors."""
+        return data.shape
+
+    @property
+    def unscaled(self) -> slice:
+        return slice(0)
+
+
 class Method(NamedTuple):
     """All that is fixed when the programs compile."""
 
-    encoder: Encoder
+    encoder: Encoding
     masked: bool
     scale: bool
     solver: str | None  # the head's name, if the device solves it
@@ -125,7 +147,7 @@ def tune(method: Method, candidates: int, family: Run, staged: Staged, heads: An
         heads: one for each design, or their outputs.
     """
     target, fits = family.target, method.fits
-    outputs = heads if isinstance(heads, Array) else apply(heads, staged.views)
+    outputs = heads if isinstance(heads, Array) else apply(staged.views, heads)
     designs, views, n, _ = outputs.shape
     shape = len(fits) // designs, len(family.key), candidates, -1
     outputs = outputs.reshape(designs, views, n, *shape).transpose(4, 5, 0, 3, 1, 2, 6)
@@ -177,11 +199,11 @@ def _choices(run: Run, weight: Array, held_out: Array) -> tuple[Array, Array]:
     return jnp.zeros(1), best[None]
 
 
-def views_of(encoder: Encoder, data: Any, _: Run, learnt: Any, conditioner: Conditioner) -> Array:
+def views_of(encoder: Encoding, data: Any, _: Run, learnt: Any, conditioner: Conditioner) -> Array:
     """(1, views, n, d), for a fit that was kept."""
     return conditioner.views(encoder.encode(learnt, data))[None]
 
 
-def apply(heads: Any, views: Array) -> Array:
+def apply(views: Array, heads: Any) -> Array:
     """(designs, views, n, outputs)."""
     return jax.vmap(lambda head, own: head(own))(heads, views).reshape(*views.shape[:-1], -1)
