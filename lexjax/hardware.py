@@ -5,7 +5,7 @@ The CPU's sizes are measured. The others follow from how XLA runs a program ther
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +24,7 @@ class Sizes(NamedTuple):
 
 
 # On a CPU the limit is not memory: what stays in the cache is the fastest.
-CPU = Sizes(8 << 20, 256 << 20, 128_000, 32, 1, in_turn=True)
+CPU = Sizes(8 << 20, 256 << 20, 128_000, 24, 1, in_turn=True)
 ACCELERATOR = Sizes(4 << 30, 2 << 30, 4_096_000, 8192, 8, in_turn=False)
 SIZES = {"cpu": CPU}
 HOST_CHUNK_BYTES = 512 << 20  # of a chunk that scikit-learn fits
@@ -63,3 +63,11 @@ def in_turn(function: Callable[..., State]) -> Callable[..., State]:
     There a batched LAPACK call can deadlock, and a batched loop copies its state at every trip.
     """
     return jax.custom_batching.sequential_vmap(function) if sizes().in_turn else function
+
+
+def hasty_compiling() -> dict[str, Any]:
+    """XLA's options for a program that hardly computes. On a CPU it compiles far sooner."""
+    if jax.default_backend() != "cpu":
+        return {}
+    older = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+    return {"xla_backend_optimization_level": 0} | older

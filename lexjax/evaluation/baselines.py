@@ -35,7 +35,7 @@ class Constant(System):
     """For everyone, the training subjects' commonest class or their mean. A tie is negative."""
 
     def fit(self, data: None, runs: Run, watch: Watch) -> Array:
-        return mapped(_guess, runs)
+        return mapped(_guess, runs, brief=True)
 
     def score(self, data: None, runs: Run, fits: Any, watch: Watch) -> np.ndarray:
         return np.repeat(to_host(fits)[:, None], runs.role.shape[1], axis=1)

@@ -11,7 +11,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from lexjax.errors import InputError
-from lexjax.hardware import sizes
+from lexjax.hardware import hasty_compiling, sizes
 from lexjax.training.runs import Run
 
 Tree = TypeVar("Tree")
@@ -121,10 +121,13 @@ def make_room_for_programs() -> None:
     Each holds hundreds, JAX keeps them all, and XLA crashes the process when none is left.
     """
     if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > MOST_MAPS:
-        _program.clear_cache()  # type: ignore[attr-defined]
+        for brief in False, True:
+            _jitted(brief).clear_cache()
 
 
-def mapped(function: Callable[..., Tree], *arguments: Any, donate: bool = False) -> Tree:
+def mapped(
+    function: Callable[..., Tree], *arguments: Any, donate: bool = False, brief: bool = False
+) -> Tree:
     """`function(*arguments)` for each run of a chunk, as one compiled program.
 
     Arguments before the chunk are shared by its runs, and static unless they are arrays. The chunk
@@ -134,13 +137,14 @@ def mapped(function: Callable[..., Tree], *arguments: Any, donate: bool = False)
     Args:
         function: a pure function of one run, defined once so that it compiles once.
         donate: the result may take the last argument's memory, which is then of no more use.
+        brief: it will compute for less time than optimising it would take.
     """
-    program, *inputs = compiled(function, *arguments, donate=donate)
+    program, *inputs = compiled(function, *arguments, donate=donate, brief=brief)
     return program(*inputs)
 
 
 def compiled(
-    function: Callable[..., Any], *arguments: Any, donate: bool = False
+    function: Callable[..., Any], *arguments: Any, donate: bool = False, brief: bool = False
 ) -> tuple[Any, ...]:
     """The program that `mapped` would call, and then its arguments: to lower it, say."""
     first = next((place for place, each in enumerate(arguments) if isinstance(each, Run)), 0)
@@ -152,14 +156,19 @@ def compiled(
     data = tuple(each if _holds_arrays(each) else None for each in shared)
     mesh: Any = sharding.mesh
     rows, kept = shard(rows, mesh), len(rows) - donate
-    return _program, function, static, mesh, data, rows[:kept], rows[kept:]
+    return _jitted(brief), function, static, mesh, data, rows[:kept], rows[kept:]
 
 
 def _holds_arrays(tree: Any) -> bool:
     return all(isinstance(x, jax.Array | np.ndarray | np.generic) for x in jax.tree.leaves(tree))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=5)
+@functools.cache
+def _jitted(brief: bool) -> Any:
+    options = hasty_compiling() if brief else None
+    return jax.jit(_program, static_argnums=(0, 1, 2), donate_argnums=5, compiler_options=options)
+
+
 def _program(
     function: Callable[..., Tree],
     static: tuple[Hashable, ...],

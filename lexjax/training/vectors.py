@@ -1,6 +1,7 @@
 """Fitting and scoring heads on vectors: the host's part, between the programs of `stages`."""
 
 import dataclasses
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from lexjax.training.stages import Encoding, Method
 from lexjax.training.sweeps import Sweep, Watch
 
 _COPIES = 6  # of a design's vectors, its kernel, or a fit's outputs, that the programs hold
+_BRIEF = 4_000_000  # fits times their vectors' cells, about a tenth of a second's work
 _CAPACITY_STEPS = 32  # so that tables of a similar shape share a program
 
 
@@ -47,7 +49,9 @@ class Learner:
         """A chunk's fits, to keep. Each run is a family of its own."""
         method = self._method(runs.target, runs.role.shape[1], nested=False)
         families = jax.tree.map(lambda field: field[:, None], runs)
-        staged, head, tuned = self._fit(method, [C], data, families)
+        staged, head, tuned = self._fit(
+            method, [C], data, families, self._is_brief(method, data, len(runs.key))
+        )
         of_designs = to_host((staged.learnt, staged.conditioner, head))
         learnt, conditioner, head = jax.tree.map(lambda x: x[:, 0], of_designs)
         of_members = to_host((staged.outcome, tuned.threshold, tuned.kept))
@@ -83,10 +87,13 @@ class Learner:
         member_bytes = 4 * _COPIES * len(method.fits) * n * outputs * len(C)
         most = room_for_data() // 2 // member_bytes if method.label_free and method.solver else 1
         traits = [runs.trains, *[runs.group, runs.key] * isinstance(target, Number)]
-        families = families_of(traits, most)
+        families, brief = (
+            families_of(traits, most),
+            self._is_brief(method, data, len(runs.key) * len(C)),
+        )
 
         def work(data: Any, chunk: Run, watch: Watch) -> dict[str, Any]:
-            staged, _, tuned = self._fit(method, C, data, chunk)
+            staged, _, tuned = self._fit(method, C, data, chunk, brief)
             masks = staged.conditioner.masks  # the first design's are the run's own
             return {"outputs": tuned.outputs} | ({} if masks is None else {"masks": masks})
 
@@ -108,15 +115,19 @@ class Learner:
         tunes = self.move_threshold if isinstance(target, Classes) else bool(solver)
         return Method(self.encoder, self.masked, self.scale, solver, tunes, nested, capacity)
 
+    def _is_brief(self, method: Method, data: Any, runs: int) -> bool:
+        n, d = self.encoder.dimensions(data)
+        return runs * len(method.fits) * n * (d + 100) < _BRIEF
+
     def _fit(
-        self, method: Method, C: Sequence[float], data: Any, families: Run
+        self, method: Method, C: Sequence[float], data: Any, families: Run, brief: bool
     ) -> tuple[stages.Staged, Head, stages.Tuned]:
-        target = families.target
-        staged, sets, solved = mapped(stages.stage, method, np.array(C, np.float32), data, families)
+        target, run = families.target, functools.partial(mapped, brief=brief)
+        staged, sets, solved = run(stages.stage, method, np.array(C, np.float32), data, families)
         if method.solver:
             fitted = ready = heads.finish(method.solver, target, C, sets, *solved)
         else:
             fitted = ready = heads.fit_on_host(self.classifier, C[0], target, sets)
         if isinstance(fitted, TrainingSet):
             ready = heads.apply_estimator(self.classifier, target, fitted, staged.views)
-        return staged, fitted, mapped(stages.tune, method, len(C), families, staged, ready)
+        return staged, fitted, run(stages.tune, method, len(C), families, staged, ready)
