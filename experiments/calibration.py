@@ -43,9 +43,8 @@ def truth(cohort: Cohort, fresh: Cohort, seed: int, result: lexjax.Result) -> np
     wider = {name: np.pad(getattr(runs, name), ((0, 0), (0, len(fresh)))) for name in fields}
     wider["role"][:, count:] = Role.SCORE
     both = Preparer(dataclasses.replace(cohort, samples=cohort.samples + fresh.samples))
-    scores, _ = Fitter().held_out(
-        "", both(KINDS["la-ac"].changed(k=SYSTEM["k"])), runs._replace(**wider)
-    )
+    ready = both(KINDS["la-ac"].changed(k=SYSTEM["k"]))
+    (scores,), _ = Fitter().held_out("", [ready], runs._replace(**wider))
     # They are the same models: they give the held-out subjects the same scores.
     again = np.fmax.reduce(scores[:, :count, 0])
     np.testing.assert_allclose(again, result.predictions["score"], atol=0.01)
@@ -59,6 +58,10 @@ def trial(seed: int, effect: float, fresh: Cohort, permutations: int) -> dict[st
     result = lexjax.evaluate(cohort, {"la-ac": SYSTEM}, permutations=permutations, **options)
     found = result.systems["la-ac"]
     row = {"macro-F1": found["macro_f1"]["value"], "p below 0.05": found["permutation_p"] < 0.05}
+    for head, seeds in ("rbf-svc", 1), ("linear-svc", 3):  # their permutations share a matrix
+        bow = {"words": 20, "classifier": head, "C": 0.3, "seeds": seeds}
+        shared = lexjax.evaluate(cohort, "bow", permutations=permutations, **bow, **options)
+        row[f"p below 0.05, {head}, seeds={seeds}"] = shared.systems["bow"]["permutation_p"] < 0.05
     for metric, true in zip(TARGET.metrics, truth(cohort, fresh, seed, result), strict=True):
         row[f"{metric}: coverage"] = found[metric]["low"] <= true <= found[metric]["high"]
         row[f"{metric}: width"] = found[metric]["high"] - found[metric]["low"]

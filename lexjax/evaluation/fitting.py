@@ -140,7 +140,13 @@ class Fitter:
     progress: bool = True
 
     def held_out(
-        self, name: str, together: Sequence[Ready], runs: Run, *, nested: bool, detailed: bool
+        self,
+        name: str,
+        together: Sequence[Ready],
+        runs: Run,
+        *,
+        nested: bool = False,
+        detailed: bool = False,
     ) -> tuple[np.ndarray, Diagnostics]:
         """`System.held_out`, with NaN for every sample that has no score.
 
