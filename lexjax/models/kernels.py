@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from lexjax.numerics import matmul
+from lexjax.numerics import divide, matmul
 
 
 class RadialBasis(NamedTuple):
@@ -28,5 +28,8 @@ class RadialBasis(NamedTuple):
 
 def gaussian_kernel(a: Array, b: Array, gamma: Array) -> Array:
     """(..., n): `exp(-gamma |a - b|²)` between vectors (..., d) and (n, d)."""
+    # From the mean of the rows in use, or a large offset would round the distances away.
+    origin = divide(b.sum(axis=0), b.any(axis=1).sum())
+    a, b = a - origin, b - origin
     squares = jnp.sum(a**2, axis=-1, keepdims=True) + jnp.sum(b**2, axis=-1)
     return jnp.exp(-gamma * jnp.maximum(squares - 2 * matmul(a, b.T), 0))

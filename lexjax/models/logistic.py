@@ -59,16 +59,14 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
         # The penalty keeps the optimum within the gradient's length, if rounding lets that show.
         # Only the costs hold the intercept.
         noise = 16 * eps * jnp.linalg.norm(cost * (chances(logits) - member)) * len(squares) ** 0.5
-        tolerance = jnp.maximum(
-            3 * eps**0.5 / spread * (cost.sum() / 20).clip(max=1), noise * spread
-        )
+        wanted = 3 * eps**0.5 * (cost.sum() / 20).clip(max=1)
+        tolerance = jnp.maximum(wanted / spread, noise * spread)
 
         def descend(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
             (theta, before, direction), logits = carry
             gradient = matmul(cost * (chances(logits) - member), design) + penalty * theta
-            kept = divide(
-                jnp.sum(scale * gradient * (gradient - before)), jnp.sum(scale * before**2)
-            )
+            change = jnp.sum(scale * gradient * (gradient - before))
+            kept = divide(change, jnp.sum(scale * before**2))
             direction = jnp.maximum(kept, 0) * direction - scale * gradient  # Polak and Ribière
             moves = matmul(direction, across)
             reach, size = abs(moves).max(where=cost > 0, initial=eps), jnp.zeros((), design.dtype)

@@ -24,6 +24,7 @@ from lexjax.numerics import divide, matmul
 
 # On the optimality conditions, as libsvm's `tol` is. A few support vectors magnify what is left.
 _LINEAR_TOLERANCE, _RADIAL_TOLERANCE = 2e-4, 1e-3
+_MOST_FOR_A_GRAM = 8192  # its few copies then take a gigabyte
 _RELAXATION = 1.8
 _STEPS, _MOST_ROUNDS = 8, 250
 
@@ -68,7 +69,10 @@ def fit_linear_svms(x: Array, bounds: Array, usual: ArrayLike) -> tuple[Linear, 
 def fit_radial_svms(
     x: Array, bounds: Array, usual: ArrayLike, gamma: Array
 ) -> tuple[RadialBasis, Array]:
-    """The same with the kernel `exp(-gamma |a - b|²)`."""
+    """The same with the kernel `exp(-gamma |a - b|²)`. On too many vectors, none converges."""
+    if len(x) > _MOST_FOR_A_GRAM:
+        zeros = jnp.zeros_like(bounds)
+        return RadialBasis(x, zeros.T, zeros[:, 0], gamma), zeros.any(axis=1)
     gram = gaussian_kernel(x, x, gamma)
     means = gram.mean(axis=0)
     centred = gram - means - means[:, None] + means.mean()

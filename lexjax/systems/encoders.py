@@ -56,7 +56,6 @@ class Availability(Encoder):
         correlations: add the sample's rank correlation to each lexicon.
     """
 
-    supervised = True
     fixed = ("correlations",)
     for_fitting = "correlations", "min_subjects"
 
@@ -113,6 +112,7 @@ class BagOfWords(Encoder):
         min_subjects: how many training subjects must have used each.
     """
 
+    supervised = False
     for_fitting = ("min_subjects",)
 
     words: Annotated[int, Field(ge=1, le=100_000)] = 1000

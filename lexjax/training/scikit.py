@@ -112,18 +112,19 @@ def fit_tightly(
     weight: np.ndarray,
 ) -> tuple[Any, Any]:
     """In float64, a fit that the device left unconverged: coefficients or duals, and intercepts."""
-    x = x.astype(float)
+    mean = x.mean(axis=0, dtype=float)
+    problem = target, x - mean, labels, weight  # libsvm rounds its kernel to float32
     if name == "logistic":
-        newton = _logistic(C, target, solver="newton-cholesky", tol=1e-10)
-        return _linear([fit_estimator(newton, target, x, labels, weight)])
-    kernel = {"kernel": "linear"} if gamma is None else {"gamma": gamma}
-    for limits in _SVC_LIMITS:
-        svc = _from("svm", "SVC", C=C, **kernel, **limits)
-        fits = _against_the_rest(svc, target, x, labels, weight)
-        if not any(fit.fit_status_ for fit in fits):
-            break
+        fits = [fit_estimator(_logistic(C, target, solver="newton-cholesky", tol=1e-10), *problem)]
+    else:
+        kernel = {"kernel": "linear"} if gamma is None else {"gamma": gamma}
+        for limits in _SVC_LIMITS:
+            fits = _against_the_rest(_from("svm", "SVC", C=C, **kernel, **limits), *problem)
+            if not any(fit.fit_status_ for fit in fits):
+                break
     if gamma is None:
-        return _linear(fits)
+        coefficients, intercept = _linear(fits)
+        return coefficients, intercept - mean @ coefficients
     dual = np.zeros((len(x), target.width))
     for side, fit in enumerate(fits):
         dual[np.flatnonzero(weight)[fit.support_], side] = fit.dual_coef_[0]

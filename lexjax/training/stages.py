@@ -7,7 +7,7 @@ one member, and each of its inner folds has a design.
 
 import dataclasses
 import itertools
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +26,10 @@ from lexjax.training.runs import INNER_FOLDS, Role, Run, inner_folds
 class Encoding:
     """How a run makes vectors of the shared data. Here the data is (n, d) already."""
 
-    supervised: ClassVar[bool] = False  # whether `fit` reads the labels
+    @property
+    def supervised(self) -> bool:
+        """Whether `fit` may read the labels. If not, permutations share what it learns."""
+        return type(self).fit is not Encoding.fit
 
     def fit(self, data: Any, run: Run) -> Any:
         return None
@@ -126,17 +129,14 @@ def stage(method: Method, C: Array, data: Any, family: Run) -> tuple[Staged, Tra
     labels, weight, outcome = for_each_fit(left_out, family, fold)
     if not method.label_free:
         sources = jax.vmap(without, (0, None, None))(left_out, first, fold[0])
-        designs, sets, solved = jax.vmap(of_one_design, (None, 0, 0, 0))(
-            (C, data), sources, labels, weight
-        )
+        found = jax.vmap(of_one_design, (None, 0, 0, 0))((C, data), sources, labels, weight)
     else:
         # A ridge's factorisation holds its weights, so its inner folds cannot share one.
         count = 1 if method.solver and isinstance(family.target, Classes) else len(left_out)
         rows = (x.reshape(count, -1, x.shape[-1]) for x in (labels, weight))
         unweighted = first._replace(group=jnp.zeros_like(first.group))
-        designs, sets, solved = jax.vmap(of_one_design, (None, None, 0, 0))(
-            (C, data), unweighted, *rows
-        )
+        found = jax.vmap(of_one_design, (None, None, 0, 0))((C, data), unweighted, *rows)
+    designs, sets, solved = found
     return Staged(fold, weight, outcome, *designs), sets, solved
 
 

@@ -17,7 +17,7 @@ from lexjax.targets import Classes, Number, TwoClasses
 from lexjax.training import heads
 
 NAMES = "logistic", "linear-svc", "rbf-svc"
-CASES = "plain", "unequal weights", "repeated rows", "wide", "rare class", "unscaled"
+CASES = "plain", "unequal weights", "repeated rows", "wide", "rare class", "unscaled", "offset"
 C = np.array([0.01, 0.1, 1, 10, 100], np.float32)
 THREE = Classes(tuple("abc"))
 
@@ -33,6 +33,7 @@ def hard_case(case, target, n=100):
         x[: n // 3] = x[n // 3 : 2 * (n // 3)]
     if case == "unscaled":
         x = 2 + x * np.geomspace(0.1, 2, 6)
+    x += 300 * (case == "offset")
     cuts = [0.3, 0.95 if case == "rare class" else 0.61][-len(target.sides) + 1 :]
     labels = (
         signal if isinstance(target, Number) else np.quantile(signal, cuts).searchsorted(signal)
@@ -51,7 +52,9 @@ def solved(name, target, C, x, labels, weight):
 
 
 def by_scikit_learn(name, target, C, x, labels, weight):
-    x, trains = x.astype(float), weight > 0
+    # Centred, since libsvm rounds its kernel to float32. Only `scale` would notice.
+    gamma = 1 / x.shape[1] / x[trains := weight > 0].var(dtype=float)
+    x = x - x.mean(axis=0, dtype=float)
     training = {"X": x[trains], "sample_weight": float(C) * weight[trains].astype(float)}
     if name == "logistic":
         oracle = LogisticRegression(solver="newton-cholesky", tol=1e-10)
@@ -59,7 +62,7 @@ def by_scikit_learn(name, target, C, x, labels, weight):
 
     def tightest(own):
         for tol in 1e-6, 2e-4:  # at the first it can stall on its own rounding
-            oracle = SVC(kernel=name.removesuffix("-svc"), tol=tol, max_iter=5_000_000)
+            oracle = SVC(kernel=name.removesuffix("-svc"), gamma=gamma, tol=tol, max_iter=5_000_000)
             if not oracle.fit(y=own, **training).fit_status_:
                 break
         return oracle.decision_function(x)
@@ -136,3 +139,13 @@ def test_a_fit_does_not_depend_on_its_neighbours(name, rng):
     assert converged.all()
     assert not forward[:, 0].any()
     np.testing.assert_allclose(forward, backward[:, ::-1], atol=1e-5)
+
+
+def test_a_kernel_too_large_to_hold_goes_to_scikit_learn(monkeypatch):
+    monkeypatch.setattr(svm, "_MOST_FOR_A_GRAM", 50)
+    problem = hard_case("plain", TwoClasses(), n=53)
+    ours, converged = solved("rbf-svc", TwoClasses(), C[2:3], *problem)
+    assert not converged.any()
+    np.testing.assert_allclose(
+        ours[:, 0], by_scikit_learn("rbf-svc", TwoClasses(), 1, *problem), atol=0.01
+    )

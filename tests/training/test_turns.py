@@ -2,8 +2,11 @@ import jax
 import numpy as np
 import pytest
 
+from lexjax.systems import KINDS
 from lexjax.training import Role, sweep
-from tests.helpers import fold_runs
+from lexjax.training.checkpoint import Checkpoint
+from tests.helpers import assert_trees_close, fold_runs
+from tests.systems.test_every_system import fit_and_score, in_pairs, runs_of
 
 
 def trips_to_train(budgets, devices):
@@ -36,3 +39,15 @@ def test_runs_that_the_devices_do_not_divide_take_turns(runs, devices):
 
 def test_a_run_that_ends_early_makes_way():
     assert trips_to_train([100, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10], 2) <= 110
+
+
+@pytest.mark.parametrize("target", ["two", pytest.param("number", marks=pytest.mark.slow)])
+def test_networks_that_take_turns_end_as_they_would_alone(simulated, monkeypatch, target):
+    cohort, parked, park = in_pairs(simulated, target), [], Checkpoint.park
+    monkeypatch.setattr(Checkpoint, "park", lambda *x: (parked.append(x[1]), park(*x)))
+    system = KINDS["lstm"].changed(epochs=250 if target == "two" else 8, units=4, segment=100)
+    alone = fit_and_score(system, cohort, runs_of(cohort))
+    assert not parked
+    in_turns = fit_and_score(system, cohort, runs_of(cohort), devices=2)
+    assert parked
+    assert_trees_close(*jax.tree.map(np.nan_to_num, (in_turns, alone)), atol=1e-5)

@@ -17,6 +17,8 @@ from lexjax.evaluation.fitting import Fitter, Ready
 from lexjax.evaluation.selection import score_all
 from lexjax.systems import KINDS, Prepared
 from lexjax.systems.catalogue import PUBLISHED_TEXT
+from lexjax.systems.encoders import Encoder
+from lexjax.systems.vector import VectorSystem
 from lexjax.targets import Classes, Number, TwoClasses
 from lexjax.training import Role, sweep
 from lexjax.training.runs import inner_runs
@@ -186,3 +188,17 @@ def test_candidates_share_a_product_and_their_inner_runs_share_fits(x):
     np.testing.assert_allclose(found, np.where(run.trains, inner, tuned(run.trains)), atol=2e-3)
     alone = swept([systems[outcome.chosen[0]]], x, RUNS)
     np.testing.assert_allclose(outcome.scores[0], alone.scores[0], atol=1e-4)
+
+
+def test_an_encoder_that_learns_is_shared_only_if_it_says_so(x, rng):
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Contrast(Encoder):
+        def fit(self, data, run):
+            return (run.weight * (2 * run.label - 1)) @ data
+
+        def encode(self, learnt, data):
+            return (data @ learnt)[:, None]
+
+    system, runs = VectorSystem(encoder=Contrast()), permuted_runs(TwoClasses(), rng)
+    last = swept([system], x, take(runs, slice(4, 6))).scores
+    np.testing.assert_allclose(swept([system], x, runs).scores[4:], last, atol=1e-5)
