@@ -58,8 +58,8 @@ def fit_logistics(x: Array, members: Array, costs: Array) -> tuple[Linear, Array
         logits = matmul(state.theta, across)
         # The penalty keeps the optimum within the gradient's length, if rounding lets that show.
         # Only the costs hold the intercept.
-        noise = 16 * eps * jnp.linalg.norm(cost * (chances(logits) - member)) * len(squares) ** 0.5
-        wanted = 3 * eps**0.5 * (cost.sum() / 20).clip(max=1)
+        noise = eps * jnp.linalg.norm(cost * (chances(logits) - member)) * len(squares) ** 0.5
+        wanted = 2 * eps**0.5 * (cost.sum() / 20).clip(max=1)
         tolerance = jnp.maximum(wanted / spread, noise * spread)
 
         def descend(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:

@@ -67,4 +67,4 @@ def test_balance_lifts_every_cell_of_the_planted_confound(real_data):
     cohort = lexjax.load_cohort(real_data / "voice_disorder/cohort.csv", positive="patient")
     recalls = planted_confound.recalls(cohort, draws=30)
     assert recalls["none"].min() < 0.4
-    assert recalls["balance"].min() >= 0.55
+    assert recalls["balance"].min().round(9) >= 0.55  # a mean of floats
