@@ -113,9 +113,8 @@ def stage(method: Method, C: Array, data: Any, family: Run) -> tuple[Staged, Tra
             x, source, masked=method.masked, scale=method.scale, unscaled=method.encoder.unscaled
         )
         # Only those who train, so that no one else can move a fit even by rounding.
-        trains = source.trains
-        (rows,) = jnp.nonzero(trains, size=method.capacity, fill_value=trains.argmax())
-        counted = jnp.arange(method.capacity) < trains.sum()
+        order = jnp.argsort(~source.trains)[: method.capacity]
+        rows = jnp.where(counted := source.trains[order], order, order[0])
         labels, weight = labels[:, rows], weight[:, rows] * counted
         inputs = conditioner.for_training(x[rows], source.side[rows])
         sets = TrainingSet(inputs, jnp.where(weight > 0, labels, jnp.zeros_like(labels)), weight)
