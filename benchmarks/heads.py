@@ -71,7 +71,7 @@ def _contest(title: str, ours: Any, peer: Contender, check: Any) -> Contest:
 
 
 def heads_contest(head: str, count: int) -> Contest:
-    part = min(count, 64)
+    part = count if head == "kernel ridge" else min(count, 64)  # the first shares its work
     peer = Contender(
         "scikit-learn, on one core", partial(peers.fits, head, part), scale=count / part
     )

@@ -13,6 +13,7 @@ from benchmarks.harness import Contender, Contest, Job, agree_within
 from benchmarks.networks import run_table
 from lexjax.acoustic import zff_kernel
 from lexjax.confounds import fit_masks, sort_columns
+from lexjax.hardware import in_turn
 from lexjax.lexical import Documents, encode_documents, fit_lexicons
 from lexjax.lexical.availability import features_of
 from lexjax.training import Run, mapped, sweep
@@ -28,6 +29,10 @@ def _swept(function: Callable[..., Array], data: Any, runs: Run, run_bytes: int)
 
 
 def _feature_sums(documents: Documents, run: Run) -> Array:
+    return in_turn(_sums_of_one)(documents, run)  # as an evaluation takes them
+
+
+def _sums_of_one(documents: Documents, run: Run) -> Array:
     # In an evaluation the features stay on the device, so only their sums come back.
     return features_of(fit_lexicons(documents, run.label, run.trains), documents).sum(axis=1)
 
