@@ -1,4 +1,4 @@
-"""Detect depression and dementia from speech and transcripts, with every fit in one JAX program.
+"""Detect depression and dementia from speech and transcripts, with fits batched in JAX.
 
 Names load on first use, so importing lexjax opens no device and the command starts at once.
 """
