@@ -12,9 +12,6 @@ from lexjax.targets import Classes, Target
 
 RESAMPLES = 2000
 _DRAWN_AT_ONCE = 640  # subjects
-# In cross-validation two subjects each train the model that scores the other, so their errors are
-# correlated. That can double a score's variance, and each subject then counts as half of one.
-_CROSSED_VARIANCE = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,9 +117,12 @@ def has_score(scores: np.ndarray) -> Any:
 def _draws(most: int, priors: int, crossed: bool) -> np.ndarray:
     """The prior's rows, then those of so many subjects. Every subgroup takes its rows from here."""
     rng, drawn = np.random.default_rng(0), np.empty((priors + most, 1 + RESAMPLES), np.float32)
-    scale, halves = _CROSSED_VARIANCE if crossed else 1, priors + most * crossed
+    # In cross-validation two subjects each train the model that scores the other, so their errors
+    # are correlated. That can double a score's variance, and each subject then counts as half.
+    halves = priors + most * crossed
     # Gamma draws of shape 1/2 and 1, by their quicker forms.
-    drawn[:halves] = rng.standard_normal(drawn[:halves].shape, np.float32) ** 2 * (scale / 2)
+    drawn[:halves] = rng.standard_normal(drawn[:halves].shape, np.float32) ** 2
+    drawn[:halves] *= 1 if crossed else 0.5
     drawn[halves:] = rng.standard_exponential(drawn[halves:].shape, np.float32)
     drawn[:, 0] = np.arange(priors + most) >= priors
     return drawn
